@@ -1,0 +1,3 @@
+from diabfw.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""The commands that the core offers. Each imports its work only when it runs."""

@@ -1,0 +1,86 @@
+"""`diabfw run`."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from diabfw.hooks import hookimpl
+
+
+def study_options(command: Callable[..., None]) -> Callable[..., None]:
+    """The arguments that say which study is meant."""
+    decorators = [
+        click.argument("recipe"),
+        click.option("--data", metavar="FILE", help="Replace the recipe's [data] with this table."),
+        click.option("--target", metavar="COLUMN", help="Its outcome column."),
+        click.option("--positive", metavar="VALUE", help="The outcome that marks a case."),
+        click.option("--group", metavar="COLUMN", help="Its patient identifier."),
+        click.option(
+            "--set",
+            "overrides",
+            metavar="KEY=TOML_VALUE",
+            multiple=True,
+            callback=_parse_assignments,
+            help="Replace the value at a dotted key.",
+        ),
+        click.option(
+            "--as-published", is_flag=True, help="Follow the paper's protocol, leaks and all."
+        ),
+    ]
+    for decorate in reversed(decorators):
+        command = decorate(command)
+    return command
+
+
+def _parse_assignments(_context: object, _option: object, given: tuple[str, ...]) -> dict[str, Any]:
+    from diabfw.documents import parse_assignments
+
+    return parse_assignments(given)
+
+
+class ProgressBar:
+    def __init__(self) -> None:
+        self._bar: Any = None
+
+    @hookimpl
+    def diabfw_progress(self, done: int, total: int) -> None:
+        from diabfw.display import progress_bar
+
+        self._bar = self._bar or progress_bar(total, "Fitting")
+        self._bar.update(done - self._bar.n)
+        if done == total:
+            self.close()
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+@click.command()
+@study_options
+@click.option("--out", type=Path, metavar="DIR", help="The run's folder. [default: runs/NAME-TIME]")
+@click.option("--overwrite", is_flag=True, help="Replace an earlier run in that folder.")
+@click.option(
+    "--jobs", type=click.IntRange(min=1), metavar="N", help="Workers. [default: all cores]"
+)
+@click.option("--no-cache", is_flag=True, help="Neither read nor write fitted folds.")
+@click.option("--metrics-only", is_flag=True, help="Skip the final fit, explanations and report.")
+def run(recipe: str, no_cache: bool, **options: Any) -> None:
+    """Run a recipe: a TOML file, or the name of a shipped one."""
+    from diabfw import api
+    from diabfw.display import describe_results
+
+    progress = ProgressBar()
+    try:
+        finished = api.run(recipe, cache=not no_cache, listeners=[progress], **options)
+    finally:
+        progress.close()
+    click.echo(describe_results(finished.results))
+    click.echo(f"\nWritten to {finished.folder}")
+
+
+@hookimpl
+def diabfw_command() -> click.Command:
+    return run

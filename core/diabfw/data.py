@@ -1,0 +1,209 @@
+"""The values that pass between stages."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any, Literal, Self, TypeAlias
+
+import attrs
+import numpy as np
+from numpy.typing import NDArray
+
+from diabfw.errors import InputError, suggest
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Ints: TypeAlias = NDArray[np.integer[Any]]
+Bools: TypeAlias = NDArray[np.bool_]
+
+SYNTHETIC = -1
+"""The row number of a row that no file holds."""
+
+
+def _read_only(array: Any) -> Any:
+    # Stages share their inputs across models and threads, so none may write to them.
+    view = np.asarray(array).view()
+    view.flags.writeable = False
+    return view
+
+
+@attrs.frozen
+class Column:
+    """What one column of `Features` means.
+
+    A `binary` column has two values, 0 and 1 until it is scaled. A `category` column holds
+    positions in `levels`. Columns that encode one variable share their `source`. After a join,
+    `block` names the feature set that the column came from.
+    """
+
+    name: str
+    kind: Literal["number", "binary", "category"] = "number"
+    levels: tuple[str, ...] = ()
+    unit: str = ""
+    source: str = attrs.Factory(lambda self: self.name, takes_self=True)
+    block: str = ""
+
+
+@attrs.frozen(eq=False)
+class Features:
+    """A read-only matrix with a row for each patient. NaN is a missing value."""
+
+    values: Floats = attrs.field(converter=_read_only)
+    columns: tuple[Column, ...]
+
+    def __attrs_post_init__(self) -> None:
+        if self.values.ndim != 2 or self.values.shape[1] != len(self.columns):
+            raise ValueError(f"{len(self.columns)} columns for values of shape {self.values.shape}")
+
+    @classmethod
+    def numbered(cls, values: Floats, prefix: str) -> Self:
+        """New numeric features named `prefix_1`, `prefix_2`, and so on."""
+        return cls(values, tuple(Column(f"{prefix}_{n + 1}") for n in range(values.shape[1])))
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __getitem__(self, name: str) -> Floats:
+        return self.values[:, self.names.index(name)]
+
+    def column(self, name: str) -> Column:
+        return self.columns[self.names.index(name)]
+
+    def take(self, rows: Ints | Bools | slice) -> "Features":
+        return Features(self.values[rows], self.columns)
+
+    def select(self, positions: Iterable[int]) -> "Features":
+        kept = list(positions)
+        if kept == list(range(len(self.columns))):
+            return self
+        return Features(self.values[:, kept], tuple(self.columns[position] for position in kept))
+
+
+def side_by_side(parts: Sequence[Features]) -> Features:
+    columns = tuple(column for part in parts for column in part.columns)
+    return Features(np.hstack([part.values for part in parts]), columns)
+
+
+@attrs.frozen(eq=False)
+class Sample:
+    """Training rows. Rows with one number in `groups` must stay together in any further split."""
+
+    features: Features
+    outcome: Ints = attrs.field(converter=_read_only)
+    groups: Ints = attrs.field(converter=_read_only)
+    validation: "Sample | None" = None
+    """Rows set aside from the training rows, given only to a stage that stops early."""
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    def take(self, rows: Ints | Bools) -> "Sample":
+        return Sample(self.features.take(rows), self.outcome[rows], self.groups[rows])
+
+
+@attrs.frozen(eq=False)
+class Resampled:
+    features: Features
+    outcome: Ints
+    origins: Ints
+    """Each row's position in the sample that it came from, or SYNTHETIC."""
+
+    def inherit(self, groups: Ints) -> Ints:
+        """Each row's group. A synthetic row is a group of its own."""
+        fresh = groups.max() + 1 + np.arange(len(self.origins))
+        return np.where(self.origins == SYNTHETIC, fresh, groups[self.origins])
+
+
+@attrs.frozen
+class Finding:
+    """Something about a study that its reader should know. `code` is stable across releases."""
+
+    code: str
+    message: str
+
+
+@attrs.frozen
+class FlowStep:
+    """The rows left after one step from the file to the cohort."""
+
+    label: str
+    rows: int
+    unknown: int = 0
+    """Of the rows that left, those for which the rule could not be judged."""
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Cohort:
+    """A dataset, ready to study."""
+
+    predictors: Features
+    outcome: Ints
+    """1 for a case, otherwise 0."""
+    positive: str = "1"
+    """What makes a row a case, in words."""
+    rows: Ints = attrs.Factory(lambda self: np.arange(len(self.outcome)), takes_self=True)
+    """Each row's position among the file's data rows, or SYNTHETIC."""
+    groups: Ints = attrs.Factory(lambda self: np.arange(len(self.outcome)), takes_self=True)
+    """One number for each patient."""
+    aside: Features = attrs.Factory(
+        lambda self: Features(np.empty((len(self.outcome), 0)), ()), takes_self=True
+    )
+    """Columns that the study reads but no model sees, such as the one that fixes the folds."""
+    findings: tuple[Finding, ...] = ()
+    flow: tuple[FlowStep, ...] = ()
+    allowed: frozenset[str] = frozenset()
+    """Predictors that the recipe keeps although they may look like leaks."""
+    prevalence: float | None = None
+    """The population's rate, where the table's share of cases is not that."""
+    variables: dict[str, dict[str, Any]] = attrs.Factory(dict)
+    """How to read the predictors from another file, as `[data.variables]` would say it."""
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    def setting_aside(self, names: Iterable[str]) -> "Cohort":
+        """Move these columns out of the predictors, where the dataset has not already."""
+        wanted = [name for name in names if name not in self.aside.names]
+        known = self.predictors.names
+        if absent := [name for name in wanted if name not in known]:
+            raise InputError(*(f"has no column {n!r}. {suggest(n, known)}" for n in absent))
+        if not wanted:
+            return self
+        moved = self.predictors.select(map(known.index, wanted))
+        kept = self.predictors.select(n for n, name in enumerate(known) if name not in wanted)
+        return attrs.evolve(self, predictors=kept, aside=side_by_side([self.aside, moved]))
+
+    def noting(self, *findings: Finding) -> "Cohort":
+        return attrs.evolve(self, findings=(*self.findings, *findings))
+
+
+@attrs.frozen(eq=False)
+class Split:
+    """Positions of one fold's training and test rows."""
+
+    train: Ints
+    test: Ints
+    repeat: int = 0
+    fold: int = 0
+
+
+@attrs.frozen(eq=False)
+class Predictions:
+    """One model's output on rows that it was not fitted on."""
+
+    outcome: Ints
+    score: Floats
+    decision: Bools
+    risk: Floats
+
+    def take(self, rows: Ints | Bools) -> "Predictions":
+        return Predictions(*(values[rows] for values in attrs.astuple(self, recurse=False)))
+
+
+@attrs.frozen(eq=False)
+class Ballots:
+    """The scores and decisions of an ensemble's members, a column for each."""
+
+    scores: Floats
+    decisions: Bools

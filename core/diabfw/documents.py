@@ -1,0 +1,147 @@
+"""A recipe as plain TOML values: its file, `extends`, its protocol and the user's overrides."""
+
+import copy
+import re
+import tomllib
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from diabfw.errors import Fault, InputError, suggest
+from diabfw.structuring import Located
+
+Document: TypeAlias = dict[str, Any]
+
+LARGEST_RECIPE_BYTES = 1_000_000
+
+
+def shipped_recipes() -> dict[str, Path]:
+    package = Path(__file__).parent
+    # The wheel holds them inside the package; a checkout, at its top.
+    found = [*package.glob("recipes/*.toml")] or [*package.parents[1].glob("recipes/*.toml")]
+    return {path.stem: path for path in sorted(found)}
+
+
+def find_recipe(name: str | Path, folder: Path = Path()) -> Path:
+    """A recipe file, or a shipped recipe by its name."""
+    path = folder / Path(name).expanduser()
+    if path.is_file():
+        return path
+    shipped = shipped_recipes()
+    if str(name) in shipped:
+        return shipped[str(name)]
+    advice = suggest(path.stem, shipped)
+    raise InputError(f"{str(path)!r} is neither a file nor a shipped recipe. {advice}")
+
+
+def read_document(path: Path, extended_by: tuple[Path, ...] = ()) -> Document:
+    """The recipe at `path`, laid over the recipes that it extends."""
+    if path.resolve() in extended_by:
+        chain = " -> ".join(step.name for step in (*extended_by, path))
+        raise InputError(Fault("extends", f"recipes extend each other in a cycle: {chain}"))
+    try:
+        if path.stat().st_size > LARGEST_RECIPE_BYTES:
+            raise InputError(f"{path} is over 1 MB, so it is not a recipe")
+        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        document: Document = _locate(values, path.resolve().parent)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    if "extends" not in document:
+        return document
+    try:
+        parent = find_recipe(str(document.pop("extends")), path.parent)
+    except InputError as error:
+        raise InputError(*error.under("extends"), source=str(path)) from None
+    return merge(read_document(parent, (*extended_by, path.resolve())), document)
+
+
+def _locate(value: Any, folder: Path) -> Any:
+    if isinstance(value, dict):
+        return {key: _locate(item, folder) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_locate(item, folder) for item in value]
+    if isinstance(value, str):
+        value = Located(value)
+        value.folder = folder
+    return value
+
+
+def merge(base: Document, changes: Mapping[str, Any]) -> Document:
+    """Tables merge key by key, unless the new one uses another plugin; `false` removes a table."""
+    merged = dict(base)
+    for key, new in changes.items():
+        old = merged.get(key)
+        if isinstance(old, dict) and new is False:
+            del merged[key]
+        elif isinstance(old, dict) and isinstance(new, dict) and not _switches_plugin(old, new):
+            merged[key] = merge(old, new)
+        else:
+            merged[key] = new
+    return merged
+
+
+def _switches_plugin(old: Document, new: Document) -> bool:
+    return "use" in old and "use" in new and old["use"] != new["use"]
+
+
+def parse_assignments(assignments: Collection[str]) -> dict[str, Any]:
+    """`KEY=TOML_VALUE` pairs, as `--set` takes them."""
+    values: dict[str, Any] = {}
+    faults = []
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        values.pop(key, None)
+        try:
+            values[key] = tomllib.loads(f"value = {text}")["value"]
+        except (tomllib.TOMLDecodeError, RecursionError):
+            # A shell strips the quotes from primary="raw/lr".
+            values[key] = text
+            if not equals or not text or text[0] in "[{\"'":
+                example = "write KEY=TOML_VALUE, as in evaluation.folds=5"
+                faults.append(Fault(f"--set {assignment:.80}", f"is not valid; {example}"))
+    if faults:
+        raise InputError(*faults)
+    return values
+
+
+def assign(document: Document, values: Mapping[str, Any]) -> Document:
+    """Replace the value at each dotted key. `steps.0` and `steps[0]` both index a list."""
+    document = copy.deepcopy(document)
+    faults = []
+    for key, value in values.items():
+        try:
+            _assign(document, key, copy.deepcopy(value))
+        except InputError as error:
+            faults += error.under(f"--set {key}")
+    if faults:
+        raise InputError(*faults)
+    return document
+
+
+def _assign(document: Document, key: str, value: object) -> None:
+    parts = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|([^.\[\]]+)', key)]
+    if not parts:
+        raise InputError("needs a key")
+    holder: Any = document
+    for part in parts[:-1]:
+        slot = _slot(holder, part)
+        holder = holder.setdefault(slot, {}) if isinstance(holder, dict) else holder[slot]
+    slot = _slot(holder, parts[-1])
+    if value is False and isinstance(holder, dict) and isinstance(holder.get(slot), dict):
+        del holder[slot]
+    else:
+        holder[slot] = value
+
+
+def _slot(holder: object, part: str) -> str | int:
+    if isinstance(holder, dict):
+        return part
+    if not isinstance(holder, list):
+        raise InputError(f"cannot set {part!r} inside the value {holder!r}")
+    if not part.isdecimal() or int(part) >= len(holder):
+        raise InputError(f"{part!r} is not a position in a list of {len(holder)}; count from 0")
+    return int(part)

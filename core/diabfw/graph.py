@@ -1,0 +1,115 @@
+"""The nodes of a recipe: feature sets, the models on them, and ensembles of those."""
+
+import functools
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any, TypeAlias
+
+import attrs
+
+from diabfw.documents import assign
+from diabfw.registry import Entry
+from diabfw.structuring import structure, unstructure
+
+
+@attrs.frozen(eq=False)
+class Use:
+    """A component with its options, and the place in the recipe that asks for it."""
+
+    entry: Entry
+    component: Any
+    path: str
+    written: str
+    """Its name as the recipe gives it, which may say which package."""
+
+    def table(self) -> dict[str, Any]:
+        return {"use": self.written, **unstructure(self.component)}
+
+    def identity(self) -> str:
+        return json.dumps([self.entry.target, self.entry.version, self.table()], default=str)
+
+    def with_options(self, options: Mapping[str, Any]) -> "Use":
+        """The same component with other values at these dotted keys."""
+        changed = assign(unstructure(self.component), options)
+        return attrs.evolve(self, component=structure(type(self.component), changed))
+
+
+@attrs.frozen(eq=False)
+class FeatureSet:
+    name: str
+    inputs: "tuple[FeatureSet, ...]"
+    steps: tuple[Use, ...]
+
+    @functools.cached_property
+    def lineage(self) -> "tuple[FeatureSet, ...]":
+        """This set and all that it derives from, each once, inputs first."""
+        return (*dict.fromkeys(node for each in self.inputs for node in each.lineage), self)
+
+    def all_steps(self, own: int | None = None) -> list[Use]:
+        """Its ancestors' steps, then the first `own` of its own."""
+        return [*(step for node in self.lineage[:-1] for step in node.steps), *self.steps[:own]]
+
+    def resamplers(self) -> frozenset[Use]:
+        return frozenset(step for step in self.all_steps() if step.entry.kind == "resampler")
+
+    def identity(self, own: int | None = None) -> str:
+        """Text that changes whenever the output of the first `own` steps could."""
+        shape = {node.name: [each.name for each in node.inputs] for node in self.lineage}
+        return json.dumps([shape, {step.path: step.identity() for step in self.all_steps(own)}])
+
+
+@attrs.frozen(eq=False)
+class Model:
+    name: str
+    features: FeatureSet
+    use: Use
+    space: Mapping[str, tuple[Any, ...]] = attrs.Factory(dict)
+    tuner: Use | None = None
+
+    @property
+    def lineage(self) -> "tuple[Node, ...]":
+        return (*self.features.lineage, self)
+
+    def all_uses(self) -> list[Use]:
+        return [*self.features.all_steps(), self.use]
+
+    @property
+    def stops_early(self) -> bool:
+        return any(use.component.stops_early for use in self.all_uses())
+
+    @property
+    def gives_risk(self) -> bool:
+        return bool(self.use.component.gives_risk) and not self.features.resamplers()
+
+    def candidate(self, options: Mapping[str, Any]) -> "Model":
+        """This model with those options, and nothing left to tune."""
+        return Model(self.name, self.features, self.use.with_options(options))
+
+    def identity(self) -> str:
+        return json.dumps([self.name, self.use.identity(), self.features.identity()])
+
+
+@attrs.frozen(eq=False)
+class Vote:
+    name: str
+    members: "tuple[Result, ...]"
+    use: Use
+
+    @functools.cached_property
+    def lineage(self) -> "tuple[Node, ...]":
+        return (*nodes_of(self.members), self)
+
+
+Result: TypeAlias = Model | Vote
+Node: TypeAlias = FeatureSet | Model | Vote
+
+
+def uses_of(node: Node) -> tuple[Use, ...]:
+    if isinstance(node, FeatureSet):
+        return node.steps
+    return (node.use, node.tuner) if isinstance(node, Model) and node.tuner else (node.use,)
+
+
+def nodes_of(results: Iterable[Result]) -> list[Node]:
+    """These results and all that they derive from, each once, inputs first."""
+    return list(dict.fromkeys(node for result in results for node in result.lineage))

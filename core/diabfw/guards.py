@@ -1,0 +1,84 @@
+"""Calls into components, so that whatever goes wrong names the component."""
+
+import contextlib
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+
+import numpy as np
+
+from diabfw.data import Features, Floats
+from diabfw.errors import InputError, StageError
+from diabfw.graph import Use
+from diabfw.stages import Irregularity
+
+_CURES: dict[Irregularity, tuple[str, str]] = {
+    "missing": ("missing values", "impute"),
+    "categories": ("unencoded categories", "encode"),
+}
+
+
+class _PlacedError(InputError):
+    """Already has its path, which a search or a vote around the component must not extend."""
+
+
+@contextlib.contextmanager
+def blaming(use: Use) -> Iterator[None]:
+    try:
+        yield
+    except (StageError, CancelledError):
+        raise
+    except _PlacedError:
+        raise
+    except InputError as error:
+        raise _PlacedError(*error.under(use.path)) from None
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}"
+        raise StageError(f"{use.path} ({use.written}) failed: {cause}") from error
+
+
+def irregular_columns(features: Features) -> dict[Irregularity, list[str]]:
+    gaps = np.isnan(features.values).any(axis=0)
+    found: dict[Irregularity, list[str]] = {
+        "missing": [name for name, gap in zip(features.names, gaps, strict=True) if gap],
+        "categories": [column.name for column in features.columns if column.kind == "category"],
+    }
+    return {kind: names for kind, names in found.items() if names}
+
+
+def refusals(use: Use, irregular: dict[Irregularity, list[str]]) -> list[str]:
+    """Why this component cannot take such features."""
+    return [
+        f"{use.written} cannot take {_CURES[kind][0]}, which it would get in "
+        f"{', '.join(map(repr, names[:3]))}{', ...' if names[3:] else ''}; "
+        f'add {{ use = "{_CURES[kind][1]}" }} to the steps before it'
+        for kind, names in irregular.items()
+        if kind not in use.component.accepts
+    ]
+
+
+def acceptable(use: Use, features: Features) -> Features:
+    if len(use.component.accepts) < len(_CURES):
+        if reasons := refusals(use, irregular_columns(features)):
+            raise InputError(*reasons)
+    return features
+
+
+def checked_features(features: object, rows: int) -> Features:
+    if not isinstance(features, Features):
+        raise TypeError(f"it returned {type(features).__name__}, not Features")
+    if len(features) != rows or not features.columns:
+        raise ValueError(f"it returned features of shape {features.values.shape} for {rows} rows")
+    if np.isinf(features.values).any():
+        raise ValueError("it returned infinite values")
+    return features
+
+
+def checked_scores(scores: object, rows: int) -> Floats:
+    values = np.asarray(scores, dtype=np.float64)
+    if values.shape != (rows,):
+        raise ValueError(f"it returned scores of shape {values.shape} for {rows} rows")
+    if np.isnan(values).any():
+        raise ValueError(f"it returned NaN for {np.isnan(values).sum()} of {rows} rows")
+    if ((values < -1e-6) | (values > 1 + 1e-6)).any():
+        raise ValueError(f"it returned scores from {values.min()} to {values.max()}, not in [0, 1]")
+    return values.clip(0, 1)

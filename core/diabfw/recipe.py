@@ -1,0 +1,218 @@
+"""Loads a recipe: applies its overrides in order, checks it, and fills in every default."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+from diabfw.documents import Document, assign, find_recipe, merge, read_document
+from diabfw.errors import Fault, InputError, suggest
+from diabfw.graph import Model, Result, Use, Vote, nodes_of, uses_of
+from diabfw.parsing import GraphBuilder, Parser
+from diabfw.settings import Departure, Leaks, Paper, Settings
+from diabfw.structuring import unstructure
+
+RecipeSource = str | Path | Mapping[str, Any]
+
+
+@attrs.frozen
+class Protocol:
+    """Which of a paper's departures are in force."""
+
+    as_published: bool = False
+    applied: dict[str, str] = attrs.Factory(dict)
+    displaced: dict[str, str] = attrs.Factory(dict)
+
+    @property
+    def label(self) -> str:
+        return "as-published" if self.as_published else "leak-free"
+
+
+@attrs.frozen(eq=False, kw_only=True)
+class Recipe:
+    name: str
+    source: str
+    settings: Settings
+    protocol: Protocol
+    data: Use
+    evaluation: Use
+    before_split: tuple[Use, ...]
+    results: dict[str, Result]
+    """By name, the primary one first."""
+    metrics: dict[str, Use]
+    calibrator: Use
+    listeners: tuple[Use, ...]
+
+    @property
+    def primary(self) -> str:
+        return next(iter(self.results))
+
+    @property
+    def leaks(self) -> Leaks:
+        return self.settings.leaks or Leaks()
+
+    def only(self, names: Collection[str]) -> "Recipe":
+        """This recipe with fewer results. Those that remain do not change."""
+        return attrs.evolve(self, results={name: self.results[name] for name in names})
+
+    def uses(self) -> list[Use]:
+        nodes = nodes_of(self.results.values())
+        return [
+            *(self.data, self.evaluation, *self.before_split),
+            *(use for node in nodes for use in uses_of(node)),
+            *(self.calibrator, *self.metrics.values(), *self.listeners),
+        ]
+
+    def document(self) -> Document:
+        """The recipe with every default filled in. Running it gives the same results."""
+        document: Document = unstructure(self.settings)
+        document |= {"primary": self.primary, "features": {}, "models": {}, "ensembles": {}}
+        document |= {"data": self.data.table(), "evaluation": self.evaluation.table()}
+        document["listeners"] = [listener.table() for listener in self.listeners]
+        for node in nodes_of(self.results.values()):
+            if isinstance(node, Vote):
+                members = [member.name for member in node.members]
+                document["ensembles"][node.name] = {**node.use.table(), "members": members}
+            elif isinstance(node, Model):
+                name = node.name.partition("/")[2]
+                features = self.settings.models[name]["features"]
+                table = document["models"].setdefault(name, node.use.table())
+                table["features"] = unstructure(features)
+                if node.tuner:
+                    table |= {"tune": unstructure(dict(node.space)), "search": node.tuner.table()}
+            else:
+                table = {"from": [each.name for each in node.inputs]} if node.inputs else {}
+                document["features"][node.name] = table | {"steps": [s.table() for s in node.steps]}
+        for section in ("features", "models", "ensembles"):
+            written = unstructure(getattr(self.settings, section))
+            document[section] = written | document[section]
+        if self.protocol.as_published:
+            # The overrides are already in place; what leaks must still be a protocol's to set.
+            leaking = {key: document.pop(key) for key in ("data", "leaks") if key in document}
+            why = " ".join(self.protocol.applied.values())
+            document["paper"]["protocol"] = {"as_run": {"why": why, "set": leaking}}
+        return document
+
+
+class RecipeError(InputError):
+    """Keeps the parts that had no fault, so that the data's faults can be reported with it."""
+
+    data: Use | None = None
+    evaluation: Use | None = None
+
+
+def load_recipe(
+    source: RecipeSource,
+    *,
+    as_published: bool | Collection[str] = False,
+    data: Mapping[str, Any] | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> Recipe:
+    """Read a recipe from a file, a shipped recipe's name or a mapping.
+
+    `as_published` applies the paper's whole protocol, or just the named departures. Then `data`
+    replaces the `[data]` table, and `overrides` the values at its dotted keys.
+    """
+    if isinstance(source, Mapping):
+        document, name, label = dict(source), "recipe", "The recipe"
+    else:
+        path = find_recipe(source)
+        document, name, label = read_document(path), path.stem, str(source)
+    parser = Parser()
+    overrides = overrides or {}
+    about_paper = {key: value for key, value in overrides.items() if key.split(".")[0] == "paper"}
+    document = assign(document, about_paper)
+    if "leaks" in document or any(key.split(".")[0] == "leaks" for key in overrides):
+        parser.fault("leaks", "only [paper.protocol] may set this; it applies with --as-published")
+
+    departures = _departures(parser, document, as_published)
+    displaced = {n: d.why for n, d in departures.items() if data is not None and "data" in d.set}
+    applied = {n: d.why for n, d in departures.items() if n not in displaced}
+    for departure in departures.values():
+        document = merge(document, departure.set)
+    if data is not None:
+        document["data"] = dict(data)
+        applied |= {n: departures[n].why for n in displaced if set(departures[n].set) != {"data"}}
+    rest = {key: value for key, value in overrides.items() if key not in about_paper}
+    document = parser.attempt("", assign, document, rest) or document
+    protocol = Protocol(bool(as_published), applied, displaced)
+    return _build(parser, document, protocol, name, label)
+
+
+def _departures(
+    parser: Parser, document: Document, wanted: bool | Collection[str]
+) -> dict[str, Departure]:
+    if not wanted:
+        return {}
+    paper = parser.read(Paper, document.get("paper", {}), "paper")
+    if paper is None:
+        return {}
+    if "paper" not in document:
+        parser.fault("--as-published", "this recipe has no [paper]; run it without that option")
+    names = paper.protocol if wanted is True else wanted
+    for name in set(names) - set(paper.protocol):
+        parser.fault("paper.protocol", f"has no {name!r}. {suggest(name, paper.protocol)}")
+    return {name: departure for name, departure in paper.protocol.items() if name in names}
+
+
+def _build(parser: Parser, document: Document, protocol: Protocol, name: str, label: str) -> Recipe:
+    # Key by key, so that a fault in one leaves the others to be checked.
+    parts = {key: parser.read(Settings, {key: value}, "") for key, value in document.items()}
+    settings = Settings(**{key: getattr(part, key) for key, part in parts.items() if part})
+    data = None
+    if settings.data is not None:
+        data = parser.use(["dataset"], settings.data, "data")
+    elif "data" not in document:
+        by_protocol = settings.paper and any(
+            "data" in d.set for d in settings.paper.protocol.values()
+        )
+        fix = "pass --as-published" if by_protocol else "add one, or pass --data and --target"
+        parser.fault("data", f"the recipe has no [data] table; {fix}")
+    evaluation = parser.use(["splitter"], {"use": "kfold", **settings.evaluation}, "evaluation")
+    before_split = [
+        step
+        for key, tables in (settings.leaks or Leaks()).before_split.items()
+        for step in parser.steps(tables, f"leaks.before_split.{key}") or ()
+    ]
+    graph = GraphBuilder(parser, settings.features, settings.models, settings.ensembles)
+    if not graph.results:
+        parser.fault("models", 'the recipe has no model; add [models.lr] with use = "logistic"')
+    elif settings.primary:
+        graph.result(settings.primary, "primary")
+    metrics = {m: parser.use(["metric"], {"use": m}, "metrics") for m in settings.metrics}
+    calibrator = parser.use(["calibrator"], {"use": "platt"}, "calibration")
+    listeners = [
+        parser.use(["listener"], table, f"listeners[{n}]")
+        for n, table in enumerate(settings.listeners)
+    ]
+    results = {key: result for key, result in graph.results.items() if result}
+    nodes = nodes_of(results.values())
+    for use in (data, evaluation, *(use for node in nodes for use in uses_of(node))):
+        if use and use.component.leak and not protocol.as_published:
+            fix = "only [paper.protocol] may use it, with --as-published"
+            parser.fault(f"{use.path}.use", f"{use.written} leaks: {use.component.leak}; {fix}")
+
+    if parser.faults or not (data and evaluation and calibrator):
+        error = RecipeError(*(_tidy(fault) for fault in parser.faults), source=label)
+        error.data, error.evaluation = data, evaluation
+        raise error
+    primary = settings.primary or next(iter(results))
+    return Recipe(
+        name=name,
+        source=label,
+        settings=settings,
+        protocol=protocol,
+        data=data,
+        evaluation=evaluation,
+        before_split=tuple(before_split),
+        results={primary: results[primary]} | results,
+        metrics={key: metric for key, metric in metrics.items() if metric},
+        calibrator=calibrator,
+        listeners=tuple(listener for listener in listeners if listener),
+    )
+
+
+def _tidy(fault: Fault) -> Fault:
+    """Metrics are listed by name alone, so they have no `use` key to point at."""
+    return Fault("metrics", fault.message) if fault.path == "metrics.use" else fault

@@ -1,0 +1,126 @@
+"""What a run found: the content of results.json, and the run as Python sees it."""
+
+import json
+import platform
+import sys
+from importlib import metadata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import attrs
+
+from diabfw.cache import digest
+from diabfw.data import Finding
+from diabfw.errors import InputError
+from diabfw.measuring import measure
+from diabfw.runner import OutOfFold
+from diabfw.study import Study
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT = 1
+
+# By import name. Those that a run imported are recorded with it.
+_LIBRARIES = "numpy scipy pandas pyarrow sklearn imblearn xgboost lightgbm catboost jax flax optax"
+
+
+def summarise(study: Study, out_of_fold: OutOfFold) -> dict[str, Any]:
+    recipe, cohort = study.recipe, study.cohort
+    models = {
+        name: measure(recipe.metrics, predictions, out_of_fold.repeat, out_of_fold.fold)
+        | {"fits": out_of_fold.details[name]}
+        for name, predictions in out_of_fold.predictions.items()
+    }
+    partial = [
+        Finding("metric-from-some-folds", f"{recipe.primary}'s {name} is {metric['note']}.")
+        for name, metric in models[recipe.primary]["metrics"].items()
+        if "note" in metric
+    ]
+    return {
+        "format": FORMAT,
+        "title": recipe.settings.title or recipe.name,
+        "protocol": recipe.protocol.label,
+        "departures": {
+            "applied": recipe.protocol.applied,
+            "not_applied": recipe.protocol.displaced,
+        },
+        "primary": recipe.primary,
+        "seed": recipe.settings.seed,
+        "data": {
+            "hash": digest([cohort.predictors.names, cohort.predictors.values, cohort.outcome]),
+            "rows": len(cohort),
+            "cases": int(cohort.outcome.sum()),
+            "positive": cohort.positive,
+            "predictors": cohort.predictors.names,
+            "flow": [attrs.asdict(step) for step in cohort.flow],
+        },
+        "splits": [
+            {
+                "repeat": s.repeat,
+                "fold": s.fold,
+                "train": len(s.train),
+                "test": len(s.test),
+                "removed": n,
+            }
+            for s, n in zip(study.splits, study.removed, strict=True)
+        ],
+        "models": models,
+        "findings": [attrs.asdict(finding) for finding in (*cohort.findings, *partial)],
+        "versions": {
+            "python": platform.python_version(),
+            "diabfw": metadata.version("diabfw"),
+            "libraries": {
+                name: sys.modules[name].__version__
+                for name in _LIBRARIES.split()
+                if name in sys.modules
+            },
+            "plugins": {use.entry.package: use.entry.version for use in recipe.uses()},
+        },
+    }
+
+
+@attrs.frozen
+class Run:
+    """A finished run."""
+
+    folder: Path
+    results: dict[str, Any] = attrs.field(repr=False)
+    """The content of results.json."""
+
+    @classmethod
+    def open(cls, folder: str | Path) -> "Run":
+        path = Path(folder) / "results.json"
+        try:
+            results = json.loads(path.read_text(encoding="utf-8"))
+            written = int(results["format"])
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(f"{folder} is not the folder of a finished run: {error}") from None
+        if written > FORMAT:
+            raise InputError(
+                f"{path} has format {written}, from a newer diabfw; upgrade to read it"
+            )
+        return cls(Path(folder), results)
+
+    @property
+    def metrics(self) -> "pd.DataFrame":
+        """A row for each model, the primary one first, and a column for each metric."""
+        import pandas as pd
+
+        table = {
+            name: {metric: found["value"] for metric, found in model["metrics"].items()}
+            for name, model in self.results["models"].items()
+        }
+        return pd.DataFrame.from_dict(table, orient="index", dtype=float)
+
+    @property
+    def predictions(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        return pd.read_csv(
+            self.folder / "predictions.csv",
+            dtype={"row": "Int64", "model": str},
+            keep_default_na=False,
+            na_values={"row": [""]},
+            float_precision="round_trip",
+        )

@@ -1,0 +1,90 @@
+"""The parts of a recipe that belong to no plugin."""
+
+from typing import Any, TypeAlias
+
+import attrs
+
+from diabfw.options import option
+
+Table: TypeAlias = dict[str, Any]
+
+DEFAULT_METRICS = (
+    "auc",
+    "average_precision",
+    "accuracy",
+    "balanced_accuracy",
+    "sensitivity",
+    "specificity",
+    "precision",
+    "npv",
+    "f1",
+    "mcc",
+    "brier",
+    "log_loss",
+    "calibration_slope",
+    "calibration_intercept",
+)
+
+
+@attrs.frozen
+class Inner:
+    """How training rows are divided again, for choices that test rows must not inform."""
+
+    folds: int = option("Folds for tuning, weights and recalibration.", 5, at_least=2, at_most=100)
+    validation: float = option("Share set aside for early stopping.", 0.2, above=0, at_most=0.5)
+
+
+@attrs.frozen
+class Leaks:
+    """What only a paper's protocol may set."""
+
+    before_split: dict[str, tuple[Table, ...]] = option(
+        "Named lists of steps, run in order on the whole table.", {}
+    )
+    refit_on_test: tuple[str, ...] = option("Steps that are fitted again on the test rows.", ())
+    split_repeats: bool = option("Let identical rows fall on both sides of a split.", False)
+    split_seed: int | None = option("The paper's own split seed.", None, at_least=0, below=2**32)
+
+
+@attrs.frozen
+class Departure:
+    """One way in which a paper's protocol differs from the leak-free recipe."""
+
+    why: str = option("What the paper does, in a sentence.")
+    set: Table = option("Recipe keys to override, merged as `extends` merges them.")
+
+
+@attrs.frozen
+class Claim:
+    model: str = option("The result that the paper reports.")
+    metric: str = option("Its metric.")
+    value: float = option("The figure as printed, as a share rather than a percentage.")
+    evaluation: Table | None = option("The split it was measured on, if not the recipe's.", None)
+
+
+@attrs.frozen
+class Paper:
+    citation: str = option("The paper that this recipe reproduces.", "")
+    assumptions: tuple[str, ...] = option("Choices that fill the paper's gaps.", ())
+    seeds: int = option("Seeds that `diabfw reproduce` runs by default.", 20, at_least=3)
+    claims: tuple[Claim, ...] = option("The figures that the paper reports.", ())
+    protocol: dict[str, Departure] = option("Overrides that apply with `--as-published`.", {})
+
+
+@attrs.frozen
+class Settings:
+    """A recipe's top-level keys."""
+
+    title: str = option("What the study is called.", "")
+    seed: int = option("Every random draw derives from this.", 42, at_least=0)
+    primary: str = option("The result that is reported first; by default, the first one.", "")
+    metrics: tuple[str, ...] = option("The metrics to report.", DEFAULT_METRICS)
+    listeners: tuple[Table, ...] = option("Plugins that follow the run, for tracking.", ())
+    data: Table | None = option("The dataset.", None)
+    evaluation: Table = option("The splitter.", {"use": "kfold"})
+    inner: Inner = option("Splits inside the training rows.", Inner())
+    features: dict[str, Table] = option("Named feature sets.", {})
+    models: dict[str, Table] = option("Named classifiers.", {})
+    ensembles: dict[str, Table] = option("Named combinations of results.", {})
+    leaks: Leaks | None = option("Set by a paper's protocol alone.", None)
+    paper: Paper | None = option("The paper that the recipe reproduces.", None)

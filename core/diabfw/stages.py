@@ -1,0 +1,267 @@
+"""The interfaces that plugins implement, one for each kind of stage."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import CancelledError
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, get_type_hints
+
+import attrs
+
+from diabfw.data import (
+    Ballots,
+    Cohort,
+    Features,
+    Floats,
+    Ints,
+    Predictions,
+    Resampled,
+    Sample,
+    Split,
+)
+from diabfw.hooks import hookimpl
+from diabfw.state import State, from_state, to_state
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Irregularity: TypeAlias = Literal["missing", "categories"]
+ANY_INPUT: frozenset[Irregularity] = frozenset({"missing", "categories"})
+
+
+@attrs.frozen
+class Context:
+    """What a fit may know besides its rows."""
+
+    seed: int = 0
+    """The source of every random draw."""
+    threads: int = 1
+    """How many threads the fit may use. Its result must not depend on that."""
+    cache: Path | None = None
+    """A private folder for compiled code, or None with `--no-cache`."""
+    stopping: threading.Event = attrs.field(factory=threading.Event, eq=False)
+
+    def checkpoint(self) -> None:
+        """Call this in a long loop: it ends the fit once the run has failed or been interrupted."""
+        if self.stopping.is_set():
+            raise CancelledError
+
+
+class Component:
+    """A frozen attrs class whose fields are its recipe options. The class is the pluggy plugin."""
+
+    imports: ClassVar[tuple[str, ...]] = ()
+    """Slow modules that the component imports inside its methods. The runner loads them once,
+    before its threads start, so that checking a recipe or listing plugins does not."""
+
+    leak: ClassVar[str] = ""
+    """Why this component leaks, if it does. Only a paper's protocol may then use it."""
+
+    @classmethod
+    @hookimpl
+    def diabfw_component(cls) -> "type[Component]":
+        return cls
+
+
+class Fitted:
+    """What a `fit` returns: a frozen attrs class of arrays, bytes and JSON values."""
+
+    holds_rows: ClassVar[bool] = False
+    """Whether its state contains training rows, as that of nearest neighbours does."""
+
+    def state(self) -> State:
+        return to_state(self)
+
+    def details(self) -> dict[str, Any]:
+        """A few JSON values worth recording for each fold, such as a vote's weights."""
+        return {}
+
+    def curves(self) -> dict[str, list[float]]:
+        """`loss`, `accuracy`, `validation_loss` and `validation_accuracy` after each round."""
+        return {}
+
+
+class Learner(Component, ABC):
+    """A component whose `fit` returns a `Fitted`."""
+
+    fit: Callable[..., Fitted]
+
+    def restore(self, state: State) -> Any:
+        """Rebuild what `fit` returned from its state; by default, as `fit`'s return type."""
+        return from_state(state, get_type_hints(self.fit)["return"])
+
+
+class FeatureConsumer(Component):
+    """A stage that is given training rows."""
+
+    accepts: ClassVar[frozenset[Irregularity]] = frozenset()
+    """Whether its input may have missing values or unencoded categories."""
+
+    passes_on: ClassVar[frozenset[Irregularity]] = frozenset()
+    """Which of those its output still has."""
+
+    @property
+    def stops_early(self) -> bool:
+        """Whether `fit` needs `train.validation`."""
+        return False
+
+    def objections(self, outcome: Ints) -> Iterable[str]:
+        """Reasons, known before any training, why rows with these outcomes cannot be fitted."""
+        return ()
+
+
+@attrs.frozen
+class DataRequest:
+    """What a study asks of its dataset."""
+
+    aside: tuple[str, ...] = ()
+    """Columns to put in `Cohort.aside`, and to keep out of the predictors."""
+    frame: "pd.DataFrame | None" = None
+    """A table given in Python, to read in place of the dataset's file."""
+
+
+class Dataset(Component, ABC):
+    @abstractmethod
+    def load(self, request: DataRequest) -> Cohort: ...
+
+
+class Splitter(Component, ABC):
+    """Chooses test rows. The runner then takes their groups out of the training rows."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that `split` reads from `cohort.aside`."""
+        return ()
+
+    @abstractmethod
+    def split(self, cohort: Cohort, seed: int, *, literal: bool = False) -> Iterator[Split]:
+        """With `literal`, `seed` is a paper's own, to be used as scikit-learn would use it."""
+
+
+class Transformer(Fitted, ABC):
+    @abstractmethod
+    def transform(self, features: Features) -> Features: ...
+
+
+class Preprocessor(FeatureConsumer, Learner):
+    @abstractmethod
+    def fit(self, train: Sample, context: Context) -> Transformer: ...
+
+
+class Extractor(FeatureConsumer, Learner):
+    """Learns new features from the outcome, as a network's last hidden layer does."""
+
+    @abstractmethod
+    def fit(self, train: Sample, context: Context) -> Transformer: ...
+
+
+class Resampler(FeatureConsumer, ABC):
+    """Changes which rows train a model. It has no way to run at prediction time."""
+
+    @abstractmethod
+    def resample(self, train: Sample, context: Context) -> Resampled: ...
+
+
+class Scorer(Fitted, ABC):
+    @abstractmethod
+    def score(self, features: Features) -> Floats:
+        """A number in [0, 1] for each row; above 0.5 is the model's own "yes"."""
+
+    def importances(self) -> Floats | None:
+        """The model's own measure of each input column, where it has one."""
+        return None
+
+
+class Classifier(FeatureConsumer, Learner):
+    @property
+    def gives_risk(self) -> bool:
+        """False where scores are not probabilities, as with class weights: they get recalibrated."""
+        return True
+
+    @abstractmethod
+    def fit(self, train: Sample, context: Context) -> Scorer: ...
+
+
+class Combiner(Fitted, ABC):
+    @abstractmethod
+    def combine(self, ballots: Ballots) -> Floats: ...
+
+
+@attrs.frozen
+class Members:
+    names: tuple[str, ...]
+    held_out: Callable[[], tuple[Ballots, Ints]]
+    """Ballots and outcomes of training rows that the members were not fitted on. Costs fits."""
+
+
+class Ensemble(Learner):
+    @property
+    def gives_risk(self) -> bool:
+        return True
+
+    def objections(self, members: Sequence[str]) -> Iterable[str]:
+        """Reasons why these options do not suit these members."""
+        return ()
+
+    @abstractmethod
+    def fit(self, members: Members, context: Context) -> Combiner: ...
+
+
+class Tuner(Component, ABC):
+    def objections(self, space: Mapping[str, Sequence[Any]]) -> Iterable[str]:
+        """Reasons why this search does not suit these values to try."""
+        return ()
+
+    @abstractmethod
+    def search(
+        self,
+        space: Mapping[str, Sequence[Any]],
+        predict: Callable[[Mapping[str, Any]], Sequence[Predictions]],
+        context: Context,
+    ) -> Mapping[str, Any]:
+        """The best options. `predict` gives a candidate's predictions in each inner fold."""
+
+
+class Calibration(Fitted, ABC):
+    @abstractmethod
+    def risk(self, scores: Floats) -> Floats: ...
+
+
+class Calibrator(Learner):
+    @abstractmethod
+    def fit(self, scores: Floats, outcome: Ints) -> Calibration: ...
+
+
+class UndefinedMetricError(ArithmeticError):
+    """A metric has no value on these rows. The message says why."""
+
+
+class Metric(Component, ABC):
+    within_folds: ClassVar[bool] = False
+    """Whether to average over folds rather than pool a repeat's rows."""
+
+    best: ClassVar[float] = 1.0
+    """The value of a perfect model. A search looks for the nearest to it."""
+
+    @abstractmethod
+    def value(self, predictions: Predictions) -> float: ...
+
+
+class Listener(Component):
+    """Follows a run, for progress or tracking, by implementing hooks of `diabfw.hooks`."""
+
+
+INTERFACES: dict[str, type[Component]] = {
+    "dataset": Dataset,
+    "splitter": Splitter,
+    "preprocessor": Preprocessor,
+    "resampler": Resampler,
+    "extractor": Extractor,
+    "classifier": Classifier,
+    "ensemble": Ensemble,
+    "tuner": Tuner,
+    "calibrator": Calibrator,
+    "metric": Metric,
+    "listener": Listener,
+}

@@ -1,0 +1,201 @@
+"""From a recipe to its cohort and splits, with every check that needs no training."""
+
+from collections.abc import Collection, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import attrs
+import numpy as np
+
+from diabfw.data import SYNTHETIC, Cohort, Finding, Sample, Split
+from diabfw.errors import Fault, InputError
+from diabfw.fitted import FittedStep
+from diabfw.graph import FeatureSet, Model, Node, Use, nodes_of, uses_of
+from diabfw.guards import blaming, irregular_columns, refusals
+from diabfw.recipe import Recipe, RecipeError, RecipeSource, load_recipe
+from diabfw.repeats import group_repeats
+from diabfw.seeds import derive_seed
+from diabfw.stages import Context, DataRequest, Irregularity
+from diabfw.training import fit_component, resample
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@attrs.frozen(eq=False)
+class Study:
+    """A recipe that is ready to run."""
+
+    recipe: Recipe
+    cohort: Cohort
+    splits: tuple[Split, ...]
+    removed: tuple[int, ...]
+    """For each split, the rows that left training because their patient is among its test rows."""
+
+    @property
+    def sample(self) -> Sample:
+        return _as_sample(self.cohort)
+
+
+def prepare(
+    source: RecipeSource,
+    *,
+    as_published: bool | Collection[str] = False,
+    data: Mapping[str, Any] | None = None,
+    frame: "pd.DataFrame | None" = None,
+    overrides: Mapping[str, Any] | None = None,
+    only: Collection[str] | None = None,
+) -> Study:
+    """Load a recipe and its data, and raise one InputError with all that is wrong with either."""
+    try:
+        recipe = load_recipe(source, as_published=as_published, data=data, overrides=overrides)
+    except RecipeError as error:
+        raise InputError(*error.faults, *_data_faults(error, frame), source=error.source) from None
+    try:
+        return _prepare(recipe.only(only) if only else recipe, frame)
+    except InputError as error:
+        raise InputError(*error.faults, source=recipe.source) from None
+
+
+def _data_faults(error: RecipeError, frame: "pd.DataFrame | None") -> tuple[Fault, ...]:
+    try:
+        cohort = error.data and _load(error.data, error.evaluation, frame)
+        if cohort and error.evaluation:
+            _split(error.evaluation, group_repeats(cohort), 0, None)
+    except InputError as found:
+        return found.faults
+    return ()
+
+
+def _prepare(recipe: Recipe, frame: "pd.DataFrame | None") -> Study:
+    cohort = _load(recipe.data, recipe.evaluation, frame)
+    if not recipe.leaks.split_repeats:
+        cohort = group_repeats(cohort)
+    for use in recipe.before_split:
+        cohort = _run_before_split(use, cohort, derive_seed(recipe.settings.seed, use.path))
+    faults = list(_unacceptable_inputs(recipe, cohort))
+    try:
+        proposed = _split(recipe.evaluation, cohort, recipe.settings.seed, recipe.leaks.split_seed)
+    except InputError as error:
+        raise InputError(*faults, *error.faults) from None
+    splits = [_without_test_patients(split, cohort) for split in proposed]
+    removed = tuple(len(a.train) - len(b.train) for a, b in zip(proposed, splits, strict=True))
+    faults += _untrainable(recipe, cohort, splits, removed)
+    if faults:
+        raise InputError(*faults)
+    return Study(recipe, cohort.noting(*_findings(recipe, removed)), tuple(splits), removed)
+
+
+def _as_sample(cohort: Cohort) -> Sample:
+    return Sample(cohort.predictors, cohort.outcome, cohort.groups)
+
+
+def _load(data: Use, evaluation: Use | None, frame: "pd.DataFrame | None") -> Cohort:
+    request = DataRequest(evaluation.component.columns if evaluation else (), frame)
+    with blaming(data):
+        cohort: Cohort = data.component.load(request)
+        if not np.isin(cohort.outcome, (0, 1)).all() or len(cohort.predictors) != len(cohort):
+            raise ValueError("it must give one outcome, 0 or 1, for each row of predictors")
+        cohort = cohort.setting_aside(request.aside)
+        cases = int(cohort.outcome.sum())
+        if cases in (0, len(cohort)):
+            raise InputError(
+                f"the outcome has a single class: {cases:,} of {len(cohort):,} rows are cases "
+                f"({cohort.positive}); a study needs both cases and non-cases"
+            )
+        if not cohort.predictors.columns:
+            raise InputError("the table has no column left to predict from")
+    return attrs.evolve(cohort, outcome=cohort.outcome.astype(np.int64))
+
+
+def _run_before_split(use: Use, cohort: Cohort, seed: int) -> Cohort:
+    whole, context = _as_sample(cohort), Context(seed)
+    if use.entry.kind != "resampler":
+        step = FittedStep(use, fit_component(use, whole, context))
+        return attrs.evolve(cohort, predictors=step.transform(cohort.predictors))
+    made, origins = resample(use, whole, context)
+    # The paper's split does not know a copy from its original, so neither does this one.
+    is_new = np.ones(len(made), dtype=bool)
+    is_new[np.unique(origins, return_index=True)[1]] = False
+    is_new |= origins == SYNTHETIC
+    anywhere = np.random.default_rng(seed).integers(len(cohort), size=len(made))
+    return attrs.evolve(
+        cohort,
+        predictors=made.features,
+        outcome=made.outcome,
+        rows=np.where(is_new, SYNTHETIC, cohort.rows[origins]),
+        groups=np.where(is_new, cohort.groups.max() + 1 + np.arange(len(made)), made.groups),
+        aside=cohort.aside.take(np.where(is_new, anywhere, origins)),
+    )
+
+
+def _split(evaluation: Use, cohort: Cohort, seed: int, literal_seed: int | None) -> list[Split]:
+    with blaming(evaluation):
+        if literal_seed is None:
+            splits = list(evaluation.component.split(cohort, derive_seed(seed, "splits")))
+        else:
+            splits = list(evaluation.component.split(cohort, literal_seed, literal=True))
+        if not splits or not all(len(split.test) for split in splits):
+            raise InputError(
+                "leaves a fold with no test rows; use fewer folds or a larger test share"
+            )
+        return splits
+
+
+def _without_test_patients(split: Split, cohort: Cohort) -> Split:
+    """Whatever the splitter, no patient is on both sides."""
+    shared = np.isin(cohort.groups[split.train], cohort.groups[split.test])
+    return attrs.evolve(split, train=split.train[~shared])
+
+
+def _unacceptable_inputs(recipe: Recipe, cohort: Cohort) -> Iterator[Fault]:
+    """Follow missing values and categories through the graph to a stage that refuses them."""
+    at_start = irregular_columns(cohort.predictors)
+    after: dict[Node, dict[Irregularity, list[str]]] = {}
+    for node in nodes_of(recipe.results.values()):
+        if isinstance(node, FeatureSet):
+            inherited = {kind: names for each in node.inputs for kind, names in after[each].items()}
+            irregular = inherited if node.inputs else at_start
+            for step in node.steps:
+                yield from (Fault(step.path, reason) for reason in refusals(step, irregular))
+                irregular = {k: v for k, v in irregular.items() if k in step.component.passes_on}
+            after[node] = irregular
+        elif isinstance(node, Model):
+            for reason in refusals(node.use, after[node.features]):
+                yield Fault(node.use.path, f"on feature set {node.features.name!r}, {reason}")
+
+
+def _untrainable(
+    recipe: Recipe, cohort: Cohort, splits: list[Split], removed: tuple[int, ...]
+) -> Iterator[Fault]:
+    counts = np.array([np.bincount(cohort.outcome[s.train], minlength=2) for s in splits])
+    worst = int(counts.min(axis=1).argmin())
+    if not counts[worst].all():
+        gone = (
+            f", once {removed[worst]:,} rows of its test patients leave" if removed[worst] else ""
+        )
+        yield Fault(
+            "evaluation",
+            f"fold {splits[worst].fold} would train on {counts[worst, 1]:,} cases and "
+            f"{counts[worst, 0]:,} non-cases{gone}; it needs both, so choose another split",
+        )
+        return
+    outcome = cohort.outcome[splits[worst].train]
+    nodes = nodes_of(recipe.results.values())
+    for use in (use for node in nodes for use in uses_of(node)):
+        if use.entry.kind not in ("ensemble", "tuner"):
+            yield from (Fault(use.path, reason) for reason in use.component.objections(outcome))
+
+
+def _findings(recipe: Recipe, removed: tuple[int, ...]) -> Iterator[Finding]:
+    if any(removed):
+        yield Finding(
+            "rows-left-training",
+            f"{sum(removed):,} rows, summed over the folds, left the training rows because the "
+            "same patient or an identical row was among that fold's test rows.",
+        )
+    if recipe.protocol.as_published:
+        reasons = " ".join(recipe.protocol.applied.values())
+        message = "These figures follow the paper's protocol, not what a new patient would get."
+        yield Finding("as-published", f"{message} {reasons}".strip())
+    for name, why in recipe.protocol.displaced.items():
+        yield Finding("protocol-not-applied", f"{name} was not applied: --data replaces it. {why}")

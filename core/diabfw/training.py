@@ -1,0 +1,306 @@
+"""The runner's one operation: fit this node, with its whole ancestry, on these rows."""
+
+import functools
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import attrs
+import numpy as np
+
+from diabfw.cache import Cache, digest
+from diabfw.data import Ballots, Features, Floats, Ints, Predictions, Sample
+from diabfw.errors import InputError
+from diabfw.fitted import (
+    OWN_THRESHOLD,
+    Batch,
+    FittedFeatures,
+    FittedModel,
+    FittedResult,
+    FittedStep,
+    FittedVote,
+    Predictor,
+    ballots,
+    join,
+)
+from diabfw.graph import FeatureSet, Model, Result, Use, Vote
+from diabfw.guards import acceptable, blaming, checked_features
+from diabfw.once import Memo, Once
+from diabfw.partition import deal, inner_folds
+from diabfw.recipe import Recipe
+from diabfw.seeds import derive_seed
+from diabfw.stages import Context, Members, Transformer
+from diabfw.structuring import unstructure
+
+T = TypeVar("T")
+Rows = Callable[[], Sample]
+Key = tuple[str, list[Use]]
+"""What identifies a fit in the cache: its options, and the components whose code it runs."""
+
+# More held-out cases than this hardly improve a weight, a threshold or a recalibration.
+_ENOUGH_HELD_OUT = 500
+
+
+@attrs.frozen(eq=False)
+class Workshop:
+    """What every fit of a run shares."""
+
+    recipe: Recipe
+    context: Context
+    cache: Cache | None
+
+
+@attrs.frozen(eq=False)
+class InnerFold:
+    training: "TrainingSet"
+    held_out: Callable[[], Batch]
+    positions: Ints
+
+
+def resample(use: Use, train: Sample, context: Context) -> tuple[Sample, Ints]:
+    """The resampled rows, and where each came from."""
+    with blaming(use):
+        acceptable(use, train.features)
+        made = use.component.resample(train, context)
+        features = checked_features(made.features, len(made.outcome))
+        if len(np.unique(made.outcome)) < 2:
+            raise InputError(f"leaves {len(made.outcome)} training rows, without both classes")
+        return Sample(features, made.outcome, made.inherit(train.groups)), made.origins
+
+
+def fit_component(use: Use, train: Sample, context: Context) -> Any:
+    context.checkpoint()
+    with blaming(use):
+        acceptable(use, train.features)
+        return use.component.fit(train, context)
+
+
+class TrainingSet:
+    """Some training rows, and everything that has been fitted on them.
+
+    It is never given a test row. Outer folds, inner folds and the final fit are each one of
+    these, and nothing is fitted twice on one.
+    """
+
+    def __init__(self, workshop: Workshop, rows: Rows, place: str, validation: Rows | None = None):
+        self._workshop = workshop
+        self._recipe = workshop.recipe
+        self._place = place
+        self._rows = Once(rows)
+        self._validation = Once(validation) if validation else None
+        self._memo = Memo()
+
+    def predictor(self, node: Result) -> Predictor:
+        calibration = None
+        if not self._recipe.protocol.as_published and not self._gives_risk(node):
+            use = self._recipe.calibrator
+            scores, outcome = self.held_out_scores(node), self._held_out_outcome()
+            with blaming(use):
+                calibration = use, use.component.fit(scores, outcome)
+        return Predictor(self.fit(node), self._threshold(node), calibration)
+
+    def fit(self, node: Result) -> FittedResult:
+        if isinstance(node, Vote):
+            return self._vote(node)
+        return self._memo(node, lambda: self._fit_model(*self._tuned(node)))
+
+    def held_out_scores(self, node: Result) -> Floats:
+        """Scores of training rows by fits that did not see them, nor anything made from them."""
+        if isinstance(node, Vote):
+            return self._vote(node).combine([self.held_out_scores(each) for each in node.members])
+        model = self._tuned(node)[0]
+        return np.concatenate([self._inner_scores(model, f) for f in self._held_out_folds()])
+
+    def close(self) -> None:
+        """Free the fits now, rather than whenever the garbage collector finds their cycles."""
+        self._memo = Memo()
+
+    def _threshold(self, node: Result) -> float:
+        return OWN_THRESHOLD
+
+    def _gives_risk(self, node: Result) -> bool:
+        if isinstance(node, Model):
+            return self._tuned(node)[0].gives_risk
+        return node.use.component.gives_risk and all(map(self._gives_risk, node.members))
+
+    def _context(self, name: str) -> Context:
+        seed = derive_seed(self._recipe.settings.seed, self._place, name)
+        return attrs.evolve(self._workshop.context, seed=seed)
+
+    def _cached(
+        self,
+        key: Key | None,
+        make: Callable[[], T],
+        save: Callable[[T], Any],
+        restore: Callable[[Any], T],
+    ) -> T:
+        cache = self._workshop.cache
+        if cache is None or key is None:
+            return make()
+        identity, uses = key
+        code = [type(use.component) for use in uses]
+        rows = self._memo("identity", self._identity)
+        return cache.fetch([rows, identity], code, make, save, restore)
+
+    def _identity(self) -> str:
+        samples = [self._rows(), *([self._validation()] if self._validation else [])]
+        contents = [(s.features.values, s.features.columns, s.outcome, s.groups) for s in samples]
+        settings = self._recipe.settings
+        return digest(
+            [settings.seed, settings.inner, self._place, *(p for c in contents for p in c)]
+        )
+
+    def _learn(
+        self, use: Use, name: str, key: Key | None, rows: Rows, before: FittedFeatures
+    ) -> Any:
+        def fit() -> Any:
+            train = rows()
+            if use.component.stops_early and self._validation:
+                aside = self._validation()
+                features = before.transform(self._memo("validation", lambda: Batch(aside.features)))
+                train = attrs.evolve(train, validation=attrs.evolve(aside, features=features))
+            return fit_component(use, train, self._context(name))
+
+        return self._cached(key, fit, lambda fitted: fitted.state(), use.component.restore)
+
+    def _features(self, node: FeatureSet) -> tuple[FittedFeatures, Rows]:
+        """The fitted set, and its training rows, which are not computed until a fit needs them."""
+        return self._memo(node, lambda: self._fit_features(node))
+
+    def _fit_features(self, node: FeatureSet) -> tuple[FittedFeatures, Rows]:
+        inputs = [self._features(each) for each in node.inputs]
+        fitted = FittedFeatures(node.name, tuple(each for each, _ in inputs), ())
+        rows: Rows = Once(functools.partial(_joined, inputs)) if inputs else self._rows
+        for position, use in enumerate(node.steps):
+            name = f"{node.name}[{position}]"
+            if use.entry.kind == "resampler":
+                rows = Once(functools.partial(_resampled, use, rows, self._context(name)))
+                continue
+            key = node.identity(position + 1), node.all_steps(position + 1)
+            transformer = self._learn(use, name, key, rows, fitted)
+            leaks = use.entry.name in self._recipe.leaks.refit_on_test
+            refit = functools.partial(_refit, use, self._context(name)) if leaks else None
+            step = FittedStep(use, transformer, refit)
+            fitted = attrs.evolve(fitted, steps=(*fitted.steps, step))
+            rows = Once(functools.partial(_transformed, step, rows))
+        return fitted, rows
+
+    def _fit_model(self, model: Model, tuned: Mapping[str, Any], keep: bool = True) -> FittedModel:
+        # The whole chain forgoes the validation rows, so no earlier step has learned from them.
+        home = self._memo("fitting", self._set_validation_aside) if model.stops_early else self
+        features, rows = home._features(model.features)
+        key = (model.identity(), model.all_uses()) if keep else None
+        scorer = home._learn(model.use, model.name, key, rows, features)
+        return FittedModel(model.name, model.use, features, scorer, unstructure(dict(tuned)))
+
+    def _set_validation_aside(self) -> "TrainingSet":
+        rows, share = self._rows(), self._recipe.settings.inner.validation
+        seed = self._context("validation").seed
+        aside = deal(rows.outcome, rows.groups, [1 - share, share], seed) == 1
+        if not aside.any() or len(np.unique(rows.outcome[~aside])) < 2:
+            raise InputError(f"{len(rows)} training rows are too few to set any aside for stopping")
+        kept, place = functools.partial(rows.take, ~aside), f"{self._place}/fitting"
+        return TrainingSet(self._workshop, kept, place, functools.partial(rows.take, aside))
+
+    def _inner_folds(self) -> list[InnerFold]:
+        def divide() -> list[InnerFold]:
+            rows = self._rows()
+            splits = inner_folds(
+                rows, self._recipe.settings.inner.folds, self._context("inner").seed
+            )
+            return [
+                InnerFold(
+                    TrainingSet(
+                        self._workshop,
+                        functools.partial(rows.take, split.train),
+                        f"{self._place}/inner {split.fold}",
+                    ),
+                    Once(functools.partial(_batch, rows.features, split.test)),
+                    split.test,
+                )
+                for split in splits
+            ]
+
+        return self._memo("inner", divide)
+
+    def _held_out_folds(self) -> list[InnerFold]:
+        folds, outcome = self._inner_folds(), self._rows().outcome
+        counts = np.cumsum([np.bincount(outcome[f.positions], minlength=2) for f in folds], axis=0)
+        return folds[: np.searchsorted(counts.min(axis=1), _ENOUGH_HELD_OUT) + 1]
+
+    def _held_out_outcome(self) -> Ints:
+        return self._rows().outcome[np.concatenate([f.positions for f in self._held_out_folds()])]
+
+    def _inner_scores(self, model: Model, fold: InnerFold) -> Floats:
+        """Only the scores of an inner fit are kept: a search makes hundreds of such fits."""
+
+        def score() -> Floats:
+            fitted = fold.training._fit_model(model, {}, keep=False)
+            return fitted.score_features(fitted.features.transform(fold.held_out()))
+
+        identity = f"{fold.training._place} {model.identity()}"
+        key = identity, model.all_uses()
+        return self._memo(
+            identity,
+            lambda: self._cached(key, score, lambda s: {"scores": s}, lambda s: s["scores"]),
+        )
+
+    def _tuned(self, node: Model) -> tuple[Model, Mapping[str, Any]]:
+        def predict(options: Mapping[str, Any]) -> list[Predictions]:
+            found = []
+            for fold in self._inner_folds():
+                scores = self._inner_scores(node.candidate(options), fold)
+                outcome = self._rows().outcome[fold.positions]
+                found.append(Predictions(outcome, scores, scores > OWN_THRESHOLD, scores))
+            return found
+
+        def search() -> tuple[Model, Mapping[str, Any]]:
+            if node.tuner is None:
+                return node, {}
+            context = self._context(f"{node.name} search")
+            with blaming(node.tuner):
+                best = node.tuner.component.search(node.space, predict, context)
+                return node.candidate(best), best
+
+        return self._memo((node, "tuned"), search)
+
+    def _vote(self, node: Vote) -> FittedVote:
+        return self._memo(node, lambda: self._fit_vote(node))
+
+    def _fit_vote(self, node: Vote) -> FittedVote:
+        members = tuple(self.fit(member) for member in node.members)
+        thresholds = tuple(self._threshold(member) for member in node.members)
+
+        def held_out() -> tuple[Ballots, Ints]:
+            scores = [self.held_out_scores(member) for member in node.members]
+            return ballots(scores, thresholds), self._held_out_outcome()
+
+        described = Members(tuple(member.name for member in members), held_out)
+        with blaming(node.use):
+            combiner = node.use.component.fit(described, self._context(node.name))
+        return FittedVote(node.name, node.use, members, thresholds, combiner)
+
+
+def _batch(features: Features, positions: Ints) -> Batch:
+    return Batch(features.take(positions))
+
+
+def _joined(inputs: list[tuple[FittedFeatures, Rows]]) -> Sample:
+    samples = [rows() for _, rows in inputs]
+    features = join([fitted.name for fitted, _ in inputs], [each.features for each in samples])
+    return attrs.evolve(samples[0], features=features)
+
+
+def _resampled(use: Use, rows: Rows, context: Context) -> Sample:
+    return resample(use, rows(), context)[0]
+
+
+def _transformed(step: FittedStep, rows: Rows) -> Sample:
+    sample = rows()
+    return attrs.evolve(sample, features=step.transform(sample.features))
+
+
+def _refit(use: Use, context: Context, features: Features, outcome: Ints) -> Transformer:
+    fitted: Transformer = fit_component(
+        use, Sample(features, outcome, np.arange(len(outcome))), context
+    )
+    return fitted

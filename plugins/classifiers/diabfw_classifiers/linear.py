@@ -1,0 +1,30 @@
+"""Logistic regression."""
+
+import attrs
+
+from diabfw import Context, Features, Floats, Sample, Scorer, option
+from diabfw_kit.logistic import expit, fit_logistic
+from diabfw_kit.weighting import WeightedClassifier
+
+
+@attrs.frozen(eq=False)
+class Linear(Scorer):
+    intercept: float
+    slopes: Floats
+
+    def score(self, features: Features) -> Floats:
+        return expit(features.values @ self.slopes + self.intercept)
+
+
+@attrs.frozen
+class Logistic(WeightedClassifier):
+    """Logistic regression with a ridge penalty on the slopes."""
+
+    C: float = option("The inverse of the penalty's strength.", 1.0, above=0)
+
+    def fit(self, train: Sample, context: Context) -> Linear:
+        weights = self.row_weights(train.outcome)
+        found = fit_logistic(
+            train.features.values, train.outcome, ridge=1 / self.C, weights=weights
+        )
+        return Linear(found.intercept, found.slopes)

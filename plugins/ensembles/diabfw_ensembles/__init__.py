@@ -1,0 +1,1 @@
+"""Voting, stacking, selection and search."""

@@ -1,0 +1,37 @@
+"""Stacking."""
+
+from typing import Any
+
+import attrs
+
+from diabfw import Ballots, Combiner, Context, Ensemble, Floats, Members, option
+from diabfw_kit.logistic import expit, fit_logistic, logit
+
+# Trees give scores of exactly 0 and 1, whose logits would otherwise swamp the rest.
+_MARGIN = 1e-3
+
+
+@attrs.frozen(eq=False)
+class Stacked(Combiner):
+    names: tuple[str, ...]
+    intercept: float
+    slopes: Floats
+
+    def combine(self, ballots: Ballots) -> Floats:
+        return expit(logit(ballots.scores, _MARGIN) @ self.slopes + self.intercept)
+
+    def details(self) -> dict[str, Any]:
+        return {"weights": dict(zip(self.names, self.slopes.tolist(), strict=True))}
+
+
+@attrs.frozen
+class Stack(Ensemble):
+    """Logistic regression on the logits of the members' scores for held-out training rows."""
+
+    shrinkage: float = option("A ridge penalty that pulls towards equal weights.", 1.0, above=0)
+
+    def fit(self, members: Members, context: Context) -> Stacked:
+        ballots, outcome = members.held_out()
+        logits = logit(ballots.scores, _MARGIN)
+        found = fit_logistic(logits, outcome, ridge=self.shrinkage, offset=logits.mean(axis=1))
+        return Stacked(members.names, found.intercept, found.slopes + 1 / len(members.names))

@@ -1,0 +1,78 @@
+"""Ensembles that take a weighted mean of their members."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import attrs
+import numpy as np
+
+from diabfw import Ballots, Combiner, Context, Ensemble, Floats, Members, Predictions, option
+from diabfw_ensembles.judging import Judged
+
+
+@attrs.frozen(eq=False)
+class WeightedMean(Combiner):
+    names: tuple[str, ...]
+    weights: Floats
+    of_decisions: bool = False
+
+    def combine(self, ballots: Ballots) -> Floats:
+        votes = ballots.decisions if self.of_decisions else ballots.scores
+        mean: Floats = np.sum(votes * self.weights, axis=1) / self.weights.sum()
+        return mean
+
+    def details(self) -> dict[str, Any]:
+        shares = (self.weights / self.weights.sum()).tolist()
+        return {"weights": dict(zip(self.names, shares, strict=True))}
+
+
+@attrs.frozen(slots=False)
+class SoftVote(Ensemble):
+    """The weighted mean of the members' scores."""
+
+    weights: Literal["equal", "accuracy"] | tuple[float, ...] = option(
+        "Equal, in proportion to accuracy on held-out training rows, or one for each member.",
+        "equal",
+        at_least=0,
+    )
+
+    def objections(self, members: Sequence[str]) -> Iterator[str]:
+        if isinstance(self.weights, tuple) and (
+            len(self.weights) != len(members) or not any(self.weights)
+        ):
+            yield f"weights must be {len(members)} numbers, not all 0, but is {list(self.weights)}"
+
+    def fit(self, members: Members, context: Context) -> WeightedMean:
+        weights = np.ones(len(members.names))
+        if isinstance(self.weights, tuple):
+            weights = np.array(self.weights)
+        elif self.weights == "accuracy":
+            ballots, outcome = members.held_out()
+            accuracy = np.mean(ballots.decisions == outcome[:, None], axis=0)
+            weights = accuracy if accuracy.any() else weights
+        return WeightedMean(members.names, weights)
+
+
+@attrs.frozen
+class HardVote(SoftVote):
+    """The majority of the members' decisions; a tie is a "no". Its score is the share of votes."""
+
+    @property
+    def gives_risk(self) -> bool:
+        return False
+
+    def fit(self, members: Members, context: Context) -> WeightedMean:
+        return attrs.evolve(super().fit(members, context), of_decisions=True)
+
+
+@attrs.frozen
+class SelectBest(Judged, Ensemble):
+    """The one member that does best on held-out training rows."""
+
+    def fit(self, members: Members, context: Context) -> WeightedMean:
+        ballots, outcome = members.held_out()
+        shortfalls = [
+            self.shortfall([Predictions(outcome, scores, decisions, scores)])
+            for scores, decisions in zip(ballots.scores.T, ballots.decisions.T, strict=True)
+        ]
+        return WeightedMean(members.names, np.eye(len(shortfalls))[np.argmin(shortfalls)])

@@ -1,0 +1,1 @@
+"""Splitters, metrics and recalibration."""

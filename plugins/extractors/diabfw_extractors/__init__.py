@@ -1,0 +1,1 @@
+"""Flax networks, each both an extractor and a classifier."""

@@ -1,0 +1,68 @@
+"""The networks' layers, up to the last hidden one."""
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+
+from diabfw_kit.layers import LSTM, ConvPool, as_sequence, flatten, glorot
+
+
+class Dense(nn.Module):
+    layers: tuple[int, ...]
+    dropout: tuple[float, ...]
+
+    @nn.compact
+    def __call__(self, rows: jax.Array, training: bool) -> jax.Array:
+        for units, rate in zip(self.layers, self.dropout, strict=True):
+            rows = nn.relu(nn.Dense(units, kernel_init=glorot)(rows))
+            rows = nn.Dropout(rate)(rows, deterministic=not training)
+        return rows
+
+
+class Cnn(nn.Module):
+    filters: tuple[int, ...]
+    dense: tuple[int, ...]
+    dropout: float
+
+    @nn.compact
+    def __call__(self, rows: jax.Array, training: bool) -> jax.Array:
+        sequence = as_sequence(rows)
+        for count in self.filters:
+            sequence = ConvPool(count)(sequence)
+        if self.dense:
+            return Dense(self.dense, (self.dropout,) * len(self.dense))(flatten(sequence), training)
+        return nn.Dropout(self.dropout)(flatten(sequence), deterministic=not training)
+
+
+class Lstm(nn.Module):
+    filters: tuple[int, ...]
+    units: int
+    dropout: float
+
+    @nn.compact
+    def __call__(self, rows: jax.Array, training: bool) -> jax.Array:
+        sequence = as_sequence(rows)
+        for count in self.filters:
+            sequence = ConvPool(count)(sequence)
+        return nn.Dropout(self.dropout)(LSTM(self.units)(sequence), deterministic=not training)
+
+
+class Transformer(nn.Module):
+    width: int
+    heads: int
+    blocks: int
+    dropout: float
+
+    @nn.compact
+    def __call__(self, rows: jax.Array, training: bool) -> jax.Array:
+        shape = (rows.shape[1], self.width)
+        spread = nn.initializers.normal(self.width**-0.5)
+        tokens = rows[..., None] * self.param("scale", spread, shape) + self.param(
+            "shift", spread, shape
+        )
+        drop = nn.Dropout(self.dropout, deterministic=not training)
+        for _ in range(self.blocks):
+            tokens += drop(nn.MultiHeadDotProductAttention(self.heads)(nn.LayerNorm()(tokens)))
+            widened = nn.relu(nn.Dense(2 * self.width)(nn.LayerNorm()(tokens)))
+            tokens += drop(nn.Dense(self.width)(widened))
+        return nn.LayerNorm()(jnp.mean(tokens, axis=1))

@@ -1,0 +1,1 @@
+"""For plugin authors: what the built-in plugins are made of."""

@@ -1,0 +1,85 @@
+"""A Flax module as a plugin: one class that is both an extractor and a classifier."""
+
+from abc import abstractmethod
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
+
+import attrs
+
+from diabfw import (
+    Classifier,
+    Context,
+    Extractor,
+    Features,
+    Floats,
+    Sample,
+    Scorer,
+    Transformer,
+    option,
+)
+from diabfw_kit.logistic import expit
+
+if TYPE_CHECKING:
+    import flax.linen as nn
+
+
+@attrs.frozen(eq=False)
+class FittedNetwork(Transformer, Scorer):
+    module: "nn.Module"
+    weights: dict[str, Floats]
+    history: dict[str, list[float]]
+
+    def transform(self, features: Features) -> Features:
+        return Features.numbered(self._forward(features)[0], type(self.module).__name__.lower())
+
+    def score(self, features: Features) -> Floats:
+        return expit(self._forward(features)[1].astype(float))
+
+    def _forward(self, features: Features) -> tuple[Floats, Floats]:
+        from diabfw_kit.trainer import forward
+
+        return forward(self.module, self.weights, features.values)
+
+    def curves(self) -> dict[str, list[float]]:
+        return self.history
+
+    def details(self) -> dict[str, Any]:
+        return {"epochs": len(self.history["loss"])}
+
+    def state(self) -> dict[str, Any]:
+        return {"weights": self.weights, "history": self.history}
+
+
+@attrs.frozen(slots=False)
+class Network(Extractor, Classifier):
+    """Subclasses give `build`; the trainer adds the output unit."""
+
+    epochs: int = option("Passes over the training rows.", 100, at_least=1, at_most=100_000)
+    batch_size: int = option("Rows in each step.", 32, at_least=1, at_most=65_536)
+    optimizer: Literal["adam", "sgd"] = option("The optimiser.", "adam")
+    learning_rate: float = option("Its step size.", 0.001, above=0)
+    patience: int | None = option(
+        "Stop after this many epochs without a better validation loss, and keep the best weights.",
+        None,
+        at_least=1,
+    )
+
+    imports: ClassVar[tuple[str, ...]] = ("diabfw_kit.trainer",)
+
+    @abstractmethod
+    def build(self) -> "nn.Module":
+        """A module whose `__call__(rows, training)` returns the last hidden layer.
+
+        Its fields must be hashable, since equal modules share their compiled code.
+        """
+
+    @property
+    def stops_early(self) -> bool:
+        return self.patience is not None
+
+    def fit(self, train: Sample, context: Context) -> FittedNetwork:
+        from diabfw_kit.trainer import train_network
+
+        return FittedNetwork(self.build(), *train_network(self, train, context))
+
+    def restore(self, state: dict[str, Any]) -> FittedNetwork:
+        return FittedNetwork(self.build(), state["weights"], state["history"])

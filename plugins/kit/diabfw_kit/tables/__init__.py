@@ -1,0 +1,1 @@
+"""From a table as users save it to a cohort."""

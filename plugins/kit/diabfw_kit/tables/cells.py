@@ -1,0 +1,247 @@
+"""Gives one column its type, once, from all of its cells."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, Literal
+
+import attrs
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from diabfw import Bools, Floats, Ints
+from diabfw_kit.tables import numbers, words
+from diabfw_kit.tables.dates import LOOKS_LIKE_A_DATE, parse_dates
+from diabfw_kit.tables.variable import Label, Variable
+
+_LARGEST_VALUE = 1e30  # Models work in float32.
+_SAS_ZERO = 1e-70  # Readers of SAS transport files turn 0 into 5.4e-79.
+_FEW_LEVELS = 20
+_WITH_UNIT = r"^(?P<number>[+-]?[\d.,]*\d) ?(?P<unit>%|[a-zμ]+(/[a-zμ0-9]+)?)$"
+_NOT_A_NUMBER = (
+    "is not a number; correct it, list it under the variable's missing or recode, "
+    'or declare kind = "category"'
+)
+
+
+@attrs.frozen(eq=False)
+class Series:
+    """A typed column. `values` holds numbers, 0 and 1, positions in `levels`, or days."""
+
+    kind: Literal["number", "binary", "category", "date"]
+    values: Floats
+    levels: tuple[str, ...] = ()
+    unit: str = ""
+    sources: frozenset[str] = frozenset()
+    """The headers that it was made from."""
+    unreadable: Bools | None = None
+    """Cells that hold something, but nothing of this kind. They are NaN in `values`."""
+    why: str = ""
+
+    def code_of(self, value: object) -> int | None:
+        """The position of the level that `value` spells, in any of its usual spellings."""
+        keys = [words.label(level) for level in self.levels]
+        merged = _synonyms([*keys, words.label(value)])
+        return next((n for n, key in enumerate(merged[:-1]) if key == merged[-1]), None)
+
+
+@attrs.frozen
+class Style:
+    """How a file writes its values."""
+
+    decimal: str | None = None
+    date_format: str | None = None
+    missing_codes: Callable[[str], tuple[Label, ...]] = lambda header: ()
+    semicolons: bool = False
+
+
+def _synonyms(keys: Sequence[str]) -> list[str]:
+    """Merges M with male and Y with yes, but only where the other answers show what they mean."""
+    sexes = [key for key in keys if key in words.SEXES]
+    if set(sexes) - {"f"} and len(set(keys) - set(sexes)) <= 3:
+        return [words.SEXES.get(key, key) for key in keys]
+    others = set(keys) - words.YES - words.NO
+    if len(others) <= 3 and not any(key[:1].isdigit() for key in others):
+        return ["yes" if key in words.YES else "no" if key in words.NO else key for key in keys]
+    return list(keys)
+
+
+def type_column(
+    column: Any, variable: Variable, style: Style, *, as_labels: bool = False
+) -> Series:
+    """`as_labels` reads a few numbers mixed with words, such as 0, 1 and Borderline, as levels."""
+    kind = "category" if variable.levels is not None else variable.kind
+    kind = kind or ("number" if variable.range or variable.column_unit else None)
+    codes: list[object] = [*variable.missing]
+    may_be_commas = style.decimal == "," or (style.decimal is None and style.semicolons)
+    needs_text = may_be_commas and pa.types.is_string(column.type)
+    if kind in (None, "number", "binary") and not variable.recode and not needs_text:
+        values = numbers.plain_numbers(column)
+        if values is not None:
+            return _numeric(values, np.zeros(len(values), dtype=bool), kind, codes, _NOT_A_NUMBER)
+    cells = _Cells(column, variable, style, codes)
+    kind = kind or cells.evident_kind(as_labels)
+    if kind == "category":
+        return cells.as_category(variable.levels)
+    return cells.as_dates() if kind == "date" else cells.as_numbers(kind if variable.kind else None)
+
+
+def _numeric(
+    values: Floats, unreadable: Bools, kind: str | None, codes: list[object], why: str
+) -> Series:
+    for code in map(words.label, codes):
+        if numbers.matches(pa.array([code]), r"^-?\d+(\.\d+)?$")[0]:
+            values[np.abs(values - float(code)) < _SAS_ZERO] = np.nan
+    size = np.abs(values)
+    values[size < _SAS_ZERO] = 0
+    unreadable = unreadable | (size > _LARGEST_VALUE)
+    other = (values != 0) & (values != 1) & ~np.isnan(values) & ~unreadable
+    if kind == "binary":
+        unreadable, why = unreadable | other, "is neither yes nor no; correct it, or use recode"
+    values[unreadable] = np.nan
+    is_binary = kind == "binary" or (kind is None and not other.any())
+    return Series("binary" if is_binary else "number", values, unreadable=unreadable, why=why)
+
+
+class _Cells:
+    """A column's distinct texts. All the work is done on those, and mapped back to the rows."""
+
+    def __init__(self, column: Any, variable: Variable, style: Style, codes: list[object]) -> None:
+        encoded = pc.dictionary_encode(pc.fill_null(column.cast(pa.string()), ""))
+        self._rows: Ints = np.asarray(encoded.indices)
+        self._counts = np.bincount(self._rows)
+        self._style, self._codes = style, codes
+        spaced = pc.utf8_trim_whitespace(pc.utf8_normalize(encoded.dictionary, "NFKC"))
+        self._texts = pc.replace_substring_regex(spaced, r"\s+", " ")
+        self._folded = pc.utf8_lower(self._texts)
+        self._mark = style.decimal if pa.types.is_string(column.type) else "."
+        self._declared_missing = self._among(set(map(words.label, codes)), self._keys())
+        self._recoded = np.zeros(len(self._counts), dtype=bool)
+        if variable.recode:
+            self._recode(variable.recode)
+        # Among +, ++ and +++, a dash is a result.
+        gaps = words.MISSING - ({"-"} if self._among({"+", "++"}).any() else set())
+        declared = {words.label(level) for level in variable.levels or ()}
+        self._missing = self._among(gaps - declared) | self._declared_missing
+
+    def _among(self, texts: Any, within: Any = None) -> Bools:
+        wanted = pa.array(sorted(texts), pa.string())
+        return np.asarray(pc.is_in(self._folded if within is None else within, wanted))
+
+    def _keys(self) -> Any:
+        """Folded texts, with each short number in one spelling."""
+        mark = self._mark or "."
+        short = numbers.matches(
+            self._folded, rf"^[+-]?\d{{1,12}}(\{mark}\d{{0,9}}|(\.\d+)?e-7\d)?$"
+        )
+        values = numbers.parse(self._folded, short, mark)
+        values[np.abs(values) < _SAS_ZERO] = 0
+        return pc.if_else(short, pa.array(values).cast(pa.string()), self._folded)
+
+    def _recode(self, recode: dict[str, Any]) -> None:
+        found = pc.index_in(self._keys(), pa.array([words.label(old) for old in recode]))
+        new = [
+            str(v).replace(".", self._mark or ".") if type(v) is float else str(v)
+            for v in recode.values()
+        ]
+        self._recoded = np.asarray(pc.is_valid(found))
+        self._texts = pc.coalesce(pa.array(new).take(found), self._texts)
+        self._folded = pc.utf8_lower(pc.utf8_normalize(self._texts, "NFKC"))
+
+    @functools.cached_property
+    def _present(self) -> Bools:
+        return ~self._missing & ~self._among(words.MISSING_AMONG_NUMBERS)
+
+    @functools.cached_property
+    def _digits(self) -> Any:
+        """The texts, less a unit where every one of them has the same."""
+        present = self._folded.filter(self._present)
+        if len(present) and numbers.matches(present[:1], _WITH_UNIT)[0]:
+            units = pc.unique(pc.struct_field(pc.extract_regex(present, _WITH_UNIT), "unit"))
+            if len(units) == 1:
+                return pc.fill_null(
+                    pc.struct_field(pc.extract_regex(self._folded, _WITH_UNIT), "number"), ""
+                )
+        return self._folded
+
+    @functools.cached_property
+    def _readings(self) -> dict[str, Bools]:
+        return numbers.readings(self._digits)
+
+    def evident_kind(self, as_labels: bool) -> str:
+        present, counts = self._present, self._counts
+        is_number = (self._readings["."] | self._readings[","]) & present
+        yes, no = self._among(words.YES), self._among(words.NO)
+        if not (present & ~is_number).any():
+            return "number"
+        if not (present & ~yes & ~no & ~is_number).any() and self._is_yes_or_no(yes, no, is_number):
+            return "number"
+        if (
+            2 * counts[numbers.matches(self._folded, LOOKS_LIKE_A_DATE)].sum()
+            > counts[present].sum()
+        ):
+            return "date"
+        if as_labels and present.sum() <= _FEW_LEVELS:
+            return "category"
+        mostly_numbers = 2 * counts[is_number].sum() >= counts[present].sum()
+        many_numbers = is_number.sum() >= 5 and is_number.sum() > (present & ~is_number).sum()
+        return "number" if mostly_numbers or many_numbers else "category"
+
+    def _is_yes_or_no(self, yes: Bools, no: Bools, is_number: Bools) -> bool:
+        # "None" beside only "yes" is an answer, and a lone F is a sex.
+        answered = (yes.any() and no.any()) or not (~self._missing & ~self._present).any()
+        only_f = (self._among({"f"}) == self._present).all()
+        return bool(answered and not only_f and is_number.sum() <= 4)
+
+    def as_numbers(self, kind: str | None) -> Series:
+        valid, why = self._readings, _NOT_A_NUMBER
+        mark = self._mark or numbers.evident_mark([valid])
+        readable = valid[mark or "."] & self._present
+        if mark is None:
+            readable &= ~numbers.matches(self._digits, "[.,]" if self._style.semicolons else ",")
+            if (readable != valid["."] & self._present).any():
+                why = 'could have a decimal or a thousands mark; give decimal = "." or "," under [data]'
+        elif ((valid["."] | valid[","]) & self._present & ~readable).any():
+            why = f'is not a number with this file\'s decimal mark, "{mark}"; write all numbers one way'
+        values = numbers.parse(self._digits, readable, mark or ".")
+        if kind != "number" and np.isin(values[readable], (0, 1)).all():
+            values[self._among(words.YES) & self._present] = 1
+            values[self._among(words.NO) & self._present] = 0
+        unreadable = self._present & np.isnan(values)
+        codes = [] if self._recoded.any() else self._codes
+        return _numeric(values[self._rows], unreadable[self._rows], kind, codes, why)
+
+    def as_dates(self) -> Series:
+        days = np.full(len(self._counts), np.nan)
+        texts = self._folded.filter(self._present).to_pylist()
+        days[self._present], why = parse_dates(texts, self._style.date_format)
+        unreadable = self._present & np.isnan(days)
+        return Series("date", days[self._rows], unreadable=unreadable[self._rows], why=why)
+
+    def as_category(self, declared: Sequence[object] | None) -> Series:
+        present = np.flatnonzero(~self._missing)
+        keys = self._keys().take(present).to_pylist()
+        codes = np.full(len(self._counts), np.nan)
+        if declared is not None:
+            levels = tuple(map(str, declared))
+            merged = _synonyms([*map(words.label, declared)])
+            known = dict(zip(merged, range(len(levels)), strict=True))
+            if len(known) < len(levels):  # Declared apart, so they are not synonyms here.
+                merged, known = [], {words.label(level): n for n, level in enumerate(declared)}
+            spelt = [
+                _synonyms([*merged, key])[-1] if merged and key not in known else key
+                for key in keys
+            ]
+            codes[present] = [known.get(key, np.nan) for key in spelt]
+        else:
+            _, codes[present] = np.unique(
+                np.array(_synonyms(keys), dtype=object), return_inverse=True
+            )
+            commonest_first = present[np.argsort(-self._counts[present], kind="stable")]
+            _, first = np.unique(codes[commonest_first], return_index=True)
+            levels = tuple(self._texts.take(commonest_first[first]).to_pylist())
+        unreadable = np.isnan(codes) & ~self._missing & self._present
+        why = f"is not one of its levels ({', '.join(levels[:_FEW_LEVELS])}); add it, or use recode or missing"
+        return Series(
+            "category", codes[self._rows], levels, unreadable=unreadable[self._rows], why=why
+        )

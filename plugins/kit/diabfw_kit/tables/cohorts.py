@@ -1,0 +1,322 @@
+"""Applies a study's definition to a raw table: who is eligible, the outcome, and the predictors."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import attrs
+import numpy as np
+
+from diabfw import (
+    Cohort,
+    Column,
+    DataRequest,
+    Fault,
+    Features,
+    Finding,
+    Floats,
+    FlowStep,
+    InputError,
+    Ints,
+    join_groups,
+)
+from diabfw_kit.tables.cells import Series, Style
+from diabfw_kit.tables.dataset import TableDataset
+from diabfw_kit.tables.expressions import Expression
+from diabfw_kit.tables.identifiers import identifies, named_like_an_identifier
+from diabfw_kit.tables.outcomes import outcome_of
+from diabfw_kit.tables.raw import RawTable
+from diabfw_kit.tables.reader import Flaw, Reader
+from diabfw_kit.tables.variable import Variable
+
+_MOST_IMPLAUSIBLE = 0.25
+_MOST_COMPLAINTS = 20
+_MOST_NAMES_LISTED = 12
+
+_LEFT_OUT = {
+    "outcome-column": "they define the outcome",
+    "identifier": "they are identifiers, row numbers or free text",
+    "date-column": "they are dates; derive a number from them with a formula",
+    "empty-column": "they have no value in any eligible row",
+}
+
+
+def build_cohort(dataset: TableDataset, raw: RawTable, request: DataRequest) -> Cohort:
+    return CohortBuilder(dataset, raw, request).build()
+
+
+def listing(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMES_LISTED
+    return ", ".join(names[:_MOST_NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")
+
+
+def _as_tuple(value: object) -> tuple[object, ...]:
+    return () if value is None else value if isinstance(value, tuple) else (value,)
+
+
+class CohortBuilder:
+    def __init__(self, dataset: TableDataset, raw: RawTable, request: DataRequest) -> None:
+        self._dataset, self._request = dataset, request
+        style = Style(dataset.decimal, dataset.date_format, dataset.missing_codes)
+        self._read = Reader(raw, dataset.variables, style)
+        self._kept = np.ones(raw.rows, dtype=bool)
+        self._flow = [FlowStep("in the file", raw.rows + raw.empty_rows)]
+        self._faults: list[Fault] = []
+        self._findings: list[Finding] = []
+        self._implausible: dict[str, Flaw] = {}
+        self.left_out: dict[str, str] = {}
+        """The columns that were left out unasked, each with its finding's code."""
+
+    def build(self) -> Cohort:
+        dataset = self._dataset
+        self._check_names()
+        if self._read.raw.empty_rows:
+            self._flow.append(FlowStep("not empty", self._read.raw.rows))
+        for name, rule in dataset.include.items():
+            with self._at(f"include.{name}"):
+                self._keep(f"{name}: {rule}", self._truth(rule).values)
+        self._stop_at_faults()
+        outcome, positive = self._outcome()
+        self._keep("with an outcome", np.where(np.isnan(outcome.values), 0.0, 1.0), always=False)
+
+        aside = {name: self._read(name, as_labels=True) for name in self._request.aside}
+        groups, reserved = self._groups(), [*aside.values()]
+        if dataset.group:
+            reserved.append(self._read.labels(dataset.group))
+        self._note_flaws("")
+        predictors = self._predictors(
+            outcome.sources, {h for each in reserved for h in each.sources}
+        )
+        groups = self._join_identifiers(groups)
+        self._check_ranges()
+        self._stop_at_faults()
+        features = self._features(predictors)
+        return Cohort(
+            predictors=features,
+            outcome=outcome.values[self._kept].astype(np.int64),
+            positive=positive,
+            rows=np.flatnonzero(self._kept),
+            groups=groups,
+            aside=self._features(aside),
+            findings=(*self._findings, *self._left_out_findings()),
+            flow=tuple(self._flow),
+            allowed=frozenset(map(self._read.resolve, dataset.allow)),
+            prevalence=dataset.prevalence,
+            variables=self._dictionary(features),
+        )
+
+    @contextlib.contextmanager
+    def _at(self, path: str) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self._faults += error.under(path)
+        self._note_flaws(path)
+
+    def _note_flaws(self, path: str) -> None:
+        flaws = self._read.take_flaws()
+        self._implausible |= {flaw.name: flaw for flaw in flaws if flaw.implausible is not None}
+        if len(self._faults) < _MOST_COMPLAINTS:
+            self._faults += [Fault(path, each) for each in self._read.complaints(flaws, self._kept)]
+
+    def _stop_at_faults(self) -> None:
+        if self._faults:
+            raise InputError(*self._faults)
+
+    def _check_names(self) -> None:
+        dataset, read = self._dataset, self._read
+        named = [("target", dataset.target), ("group", dataset.group)]
+        named += [(key, name) for key in ("drop", "allow") for name in getattr(dataset, key)]
+        named += [("", name) for name in self._request.aside]
+        named += [
+            (path, n)
+            for path, text in dataset.expressions().items()
+            for n in Expression(text).names
+        ]
+        for path, name in named:
+            if name is not None:
+                with self._at(path):
+                    read.resolve(name)
+        for name, variable in dataset.variables.items():
+            if variable.formula is None:
+                with self._at(f"variables.{name}.column"):
+                    read.raw.header(variable.column or name)
+        self._stop_at_faults()
+
+    def _truth(self, text: str) -> Series:
+        series = self._read.evaluate(text)
+        if series.kind != "binary":
+            raise InputError(f"{text!r} gives numbers, not yes or no; compare it with a value")
+        self._note_flaws("")
+        return series
+
+    def _keep(self, label: str, truth: Floats, *, always: bool = True) -> None:
+        before, unknown = int(self._kept.sum()), int(np.isnan(truth[self._kept]).sum())
+        self._kept = self._kept & (truth == 1)
+        if always or self._kept.sum() < before:
+            self._flow.append(FlowStep(label, int(self._kept.sum()), unknown))
+        if before and not self._kept.any():
+            raise InputError(
+                f"none of {before:,} rows is left after {label!r} ({unknown:,} could not be judged)"
+            )
+
+    def _outcome(self) -> tuple[Series, str]:
+        dataset = self._dataset
+        if dataset.outcome is not None:
+            with self._at("outcome"):
+                series, positive = self._truth(dataset.outcome), dataset.outcome
+        else:
+            with self._at(""):
+                labels = self._read.labels(dataset.target or "")
+                self._note_flaws("target")
+                self._stop_at_faults()
+                name = self._read.resolve(dataset.target or "")
+                given = _as_tuple(dataset.positive), _as_tuple(dataset.negative)
+                values, positive = outcome_of(name, labels, self._kept, *given)
+                series = attrs.evolve(labels, values=values)
+        self._stop_at_faults()
+        return series, positive
+
+    def _codes(self, series: Series) -> Ints:
+        """A row without an identifier is a patient of its own."""
+        values = series.values[self._kept]
+        return np.where(np.isnan(values), -1 - np.arange(len(values)), values).astype(np.int64)
+
+    def _groups(self) -> Ints:
+        if self._dataset.group:
+            return self._codes(self._read.labels(self._dataset.group))
+        return np.arange(self._kept.sum())
+
+    def _predictors(self, defining: frozenset[str], reserved: set[str]) -> dict[str, Series]:
+        dataset, read = self._dataset, self._read
+        dropped, allowed = (
+            set(map(read.resolve, names)) for names in (dataset.drop, dataset.allow)
+        )
+        dropped |= {read.raw.find(name) or name for name in dataset.not_predictors} - allowed
+        target = read.resolve(dataset.target) if dataset.target else None
+        predictors = {}
+        for name in dataset.variables or read.raw.columns:
+            if name in dropped or name == target:
+                continue
+            with self._at(f"variables.{name}" if dataset.variables else ""):
+                series = read(name)
+                flaws = read.take_flaws()
+                if series.sources & reserved or series.sources & (dropped - set(dataset.variables)):
+                    continue
+                reason = self._reason_to_leave_out(name, series, defining, flaws)
+                if reason and (name not in allowed or reason == "empty-column"):
+                    self.left_out[name] = reason
+                    continue
+                read(name)  # Its flaws count, now that it is kept.
+                predictors[name] = series
+        return predictors
+
+    def _reason_to_leave_out(
+        self, name: str, series: Series, defining: frozenset[str], flaws: list[Flaw]
+    ) -> str | None:
+        values = series.values[self._kept]
+        if series.sources & defining:
+            return "outcome-column"
+        if series.kind == "date":
+            return "date-column"
+        if np.isnan(values).all() and not flaws:
+            return "empty-column"
+        if flaws and named_like_an_identifier(name):  # Such as 1001, 1002, A17.
+            series = self._read.labels(name)
+            values = series.values[self._kept]
+        described = self._dataset.variables.get(name, Variable())
+        is_measure = described.unit or described.range or described.levels or described.formula
+        return "identifier" if not is_measure and identifies(name, series, values) else None
+
+    def _join_identifiers(self, groups: Ints) -> Ints:
+        """Rows that share any patient identifier stay together, whether or not the recipe names it."""
+        read, dataset = self._read, self._dataset
+        spoken_for = {read.resolve(n) for n in (*dataset.allow, dataset.group, dataset.target) if n}
+        found = [name for name, reason in self.left_out.items() if reason == "identifier"]
+        for name in dict.fromkeys([*found, *filter(named_like_an_identifier, read.raw.columns)]):
+            if name in spoken_for:
+                continue
+            series = read(name)
+            # Floats cannot tell long identifiers apart.
+            if read.take_flaws() or np.nanmax(series.values, initial=0) > 2**53:
+                series = read.labels(name)
+            codes = self._codes(series)
+            if identifies(name, series, series.values[self._kept]) == "patients":
+                if repeats := len(codes) - len(np.unique(codes)):
+                    groups = join_groups(groups, codes)
+                    message = f"{repeats:,} rows repeat a value of {name!r}; rows that share one stay in one fold."
+                    self._findings.append(Finding("repeated-identifier", message))
+        read.take_flaws()
+        return groups
+
+    def _check_ranges(self) -> None:
+        for name, flaw in self._implausible.items():
+            values = np.asarray(flaw.implausible)[self._kept]
+            outside = flaw.rows[self._kept]
+            count, present = int(outside.sum()), np.count_nonzero(~np.isnan(values))
+            if not count:
+                continue
+            evidence = f"{count:,} of {present:,} values, such as {values[outside][0]:g}, {flaw.why.replace('is', 'are', 1)}"
+            if count > _MOST_IMPLAUSIBLE * present:
+                fix = "give column_unit if the file has another unit, missing if they are codes, or widen it"
+                self._faults.append(Fault(f"variables.{name}.range", f"{evidence}; {fix}"))
+            else:
+                self._findings.append(
+                    Finding("out-of-range", f"{name}: {evidence}, and count as missing.")
+                )
+
+    def _features(self, chosen: Mapping[str, Series]) -> Features:
+        values, columns = np.empty((int(self._kept.sum()), len(chosen)), order="F"), []
+        for target, (name, series) in zip(values.T, chosen.items(), strict=True):
+            target[:] = series.values[self._kept]
+            variable, levels = self._dataset.variables.get(name, Variable()), series.levels
+            if series.kind == "category" and variable.levels is None:
+                present = ~np.isnan(target)
+                used, target[present] = np.unique(target[present], return_inverse=True)
+                levels = tuple(levels[int(code)] for code in used)
+            unit = series.unit or self._dataset.units.get(variable.column or name, "")
+            if series.kind == "date":
+                columns.append(Column(name, unit="date"))
+            else:
+                columns.append(Column(name, series.kind, levels, unit))
+        return Features(np.ascontiguousarray(values), tuple(columns))
+
+    def _dictionary(self, features: Features) -> dict[str, dict[str, Any]]:
+        """How to read these predictors from another file: each one, and what its formula needs."""
+        variables = dict(self._dataset.variables)
+        for column in features.columns:
+            variable = variables.get(column.name, Variable())
+            if variable.formula is None:
+                kind: Any = "date" if column.unit == "date" else column.kind
+                levels = column.levels if kind == "category" else None
+                variable = attrs.evolve(
+                    variable, kind=kind, levels=levels, unit=column.unit or None
+                )
+            variables[column.name] = variable
+        needed = list(features.names)
+        for name in needed:
+            formula = variables.setdefault(name, Variable()).formula
+            sources = map(self._read.resolve, Expression(formula).names) if formula else ()
+            needed += [source for source in dict.fromkeys(sources) if source not in needed]
+        found = {}
+        for name in needed:
+            variable = variables[name]
+            if variable.formula is None:
+                codes = self._dataset.missing_codes(self._read.raw.header(variable.column or name))
+                variable = attrs.evolve(
+                    variable, missing=tuple(dict.fromkeys(variable.missing + codes))
+                )
+            found[name] = attrs.asdict(
+                variable, filter=lambda _, value: value not in (None, (), {})
+            )
+        return found
+
+    def _left_out_findings(self) -> Iterator[Finding]:
+        for code, why in _LEFT_OUT.items():
+            if names := [repr(name) for name, reason in self.left_out.items() if reason == code]:
+                fix = (
+                    "" if code == "empty-column" else " To keep one, list it in allow under [data]."
+                )
+                yield Finding(
+                    code, f"Left out of the predictors, because {why}: {listing(names)}.{fix}"
+                )

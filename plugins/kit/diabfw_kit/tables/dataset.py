@@ -1,0 +1,118 @@
+"""The options that define a study on any table. A dataset plugin adds only how to read it."""
+
+import codecs
+import contextlib
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar, Literal
+
+import attrs
+
+from diabfw import Cohort, DataRequest, Dataset, Fault, InputError, option
+from diabfw_kit.tables.expressions import Expression
+from diabfw_kit.tables.variable import Label, Variable
+from diabfw_kit.tables.words import squash
+
+if TYPE_CHECKING:
+    from diabfw_kit.tables.raw import RawTable
+
+
+@attrs.frozen(slots=False)
+class TableDataset(Dataset):
+    target: str | None = option("The outcome's column.", None)
+    positive: Label | tuple[Label, ...] | None = option("Its label or labels for a case.", None)
+    negative: Label | tuple[Label, ...] | None = option(
+        "Its other labels, if it has over two.", None
+    )
+    outcome: str | None = option(
+        "An expression that is true for a case, in place of `target`.", None
+    )
+    include: dict[str, str] = option("Named eligibility rules, applied in order.", {})
+    group: str | None = option("The column whose rows stay in one fold, such as a patient's.", None)
+    variables: dict[str, Variable] = option("Where given, only these reach a model.", {})
+    drop: tuple[str, ...] = option("Columns or variables that no model sees.", ())
+    allow: tuple[str, ...] = option("Predictors to keep although they look like leaks.", ())
+    prevalence: float | None = option(
+        "The population's rate, to correct risks to.", None, above=0, below=1
+    )
+    missing: tuple[Label, ...] = option("Further codes that mean missing in every column.", ())
+    decimal: Literal[".", ","] | None = option(
+        "The decimal mark, where cells do not show it.", None
+    )
+    date_format: str | None = option("Such as `%d/%m/%Y`, where cells do not show the order.", None)
+
+    defaults: ClassVar[Mapping[str, object]] = {}
+    """The options that define the outcome where the recipe gives neither `target` nor `outcome`."""
+    units: ClassVar[Mapping[str, str]] = {}
+    """The units of its columns, by header."""
+    codes_for_missing: ClassVar[Mapping[str, tuple[Label, ...]]] = {}
+    """What means missing in its columns, by header."""
+    not_predictors: ClassVar[tuple[str, ...]] = ()
+    """Its columns that no model sees unless the recipe allows them."""
+
+    def __attrs_post_init__(self) -> None:
+        faults = []
+        if self.target is not None and self.outcome is not None:
+            faults.append(Fault("outcome", "give either target or outcome, not both"))
+        if self.outcome is not None and (self.positive is not None or self.negative is not None):
+            faults.append(
+                Fault("positive", "belongs with target; an outcome expression needs none")
+            )
+        if self.target is None and self.outcome is None and not self.defaults:
+            faults.append(
+                Fault("target", "is missing; name the outcome's column, or write an outcome")
+            )
+        for path, text in self.expressions().items():
+            try:
+                Expression(text)
+            except InputError as error:
+                faults += error.under(path)
+        for name, variable in self.variables.items():
+            try:
+                variable.conversion(name)
+            except InputError as error:
+                faults += error.under(f"variables.{name}.column_unit")
+        if faults:
+            raise InputError(*faults)
+
+    def expressions(self) -> dict[str, str]:
+        found = {"outcome": self.outcome}
+        found |= {f"include.{name}": rule for name, rule in self.include.items()}
+        found |= {f"variables.{name}.formula": v.formula for name, v in self.variables.items()}
+        return {path: text for path, text in found.items() if text is not None}
+
+    def mentioned(self) -> set[str]:
+        """The names that may be headers."""
+        names = {self.target, self.group, *self.drop}
+        names |= {variable.column or name for name, variable in self.variables.items()}
+        names |= {name for text in self.expressions().values() for name in Expression(text).names}
+        return {name for name in names if name}
+
+    @abstractmethod
+    def read(self, request: DataRequest) -> "RawTable": ...
+
+    def load(self, request: DataRequest) -> Cohort:
+        from diabfw_kit.tables.cohorts import build_cohort
+        from diabfw_kit.tables.files import from_frame
+
+        defined = self
+        if self.target is None and self.outcome is None:
+            unset = {
+                key: value for key, value in self.defaults.items() if getattr(self, key) is None
+            }
+            defined = attrs.evolve(self, **unset)  # type: ignore[arg-type]
+        raw = defined.read(request) if request.frame is None else from_frame(request.frame)
+        return build_cohort(defined, raw, request)
+
+    def missing_codes(self, header: str) -> tuple[Label, ...]:
+        known = {squash(name): codes for name, codes in self.codes_for_missing.items()}
+        return self.missing + known.get(squash(header), ())
+
+
+def check_encoding(encoding: str | None) -> None:
+    with contextlib.suppress(LookupError, ValueError):
+        if encoding is None or codecs.lookup(encoding)._is_text_encoding:
+            return
+    raise InputError(
+        Fault("encoding", f'{encoding!r} is not an encoding; try "cp1252", "gbk" or "utf-16"')
+    )

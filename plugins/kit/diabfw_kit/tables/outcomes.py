@@ -1,0 +1,62 @@
+"""Which label of a target column marks a case."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from diabfw import Bools, Fault, Floats, InputError, suggest
+from diabfw_kit.tables import words
+from diabfw_kit.tables.cells import Series
+
+_MOST_LABELS_LISTED = 8
+
+
+def outcome_of(
+    name: str, labels: Series, among: Bools, positive: Sequence[object], negative: Sequence[object]
+) -> tuple[Floats, str]:
+    """1, 0 or NaN for each row, and what a case is, in words. Only `among` these rows count."""
+    known = labels.values[among & ~np.isnan(labels.values)].astype(int)
+    counts = np.bincount(known, minlength=len(labels.levels))
+    seen = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
+    tally = ", ".join(
+        f"{labels.levels[code]!r} ({counts[code]:,})" for code in seen[:_MOST_LABELS_LISTED]
+    )
+    tally += ", ..." if seen[_MOST_LABELS_LISTED:] else ""
+    if len(seen) < 2:
+        found = f"a single class, {tally}" if seen else "no value in any eligible row"
+        raise InputError(
+            Fault("target", f"{name!r} has {found}; a study needs cases and non-cases")
+        )
+
+    def codes(key: str, values: Sequence[object]) -> set[int]:
+        for value in values:
+            if labels.code_of(value) is None:
+                advice = suggest(str(value), labels.levels)
+                raise InputError(
+                    Fault(key, f"{name!r} is never {value!r}; it has {tally}. {advice}")
+                )
+        return {code for value in values if (code := labels.code_of(value)) is not None}
+
+    cases, others = codes("positive", positive), codes("negative", negative)
+    if cases & others:
+        raise InputError(Fault("negative", "shares a label with positive"))
+    if len(seen) > 2 and not (cases and set(seen) <= cases | others):
+        raise InputError(
+            Fault(
+                "target",
+                f"{name!r} has {len(seen):,} labels, not two: {tally}. Sort them all into positive = [...] "
+                "and negative = [...], leave some out with an include rule, or write an outcome expression",
+            )
+        )
+    if not cases:
+        keys = {code: words.label(labels.levels[code]) for code in seen}
+        plain = [code for code in seen if keys[code] in words.NO | {"-1"}]
+        if others:
+            cases = set(seen) - others
+        elif len(plain) == 1:
+            cases = {code for code in seen if keys[code] in words.YES}
+    if not cases:
+        fix = "say which marks a case with --positive, or positive under [data]"
+        raise InputError(Fault("positive", f"{name!r} has the labels {tally}; {fix}"))
+    outcome = np.where(np.isnan(labels.values), np.nan, np.isin(labels.values, list(cases)))
+    return outcome, f"{name} = {' or '.join(labels.levels[code] for code in sorted(cases))}"

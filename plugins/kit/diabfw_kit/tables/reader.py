@@ -1,0 +1,144 @@
+"""Reads variables, columns and expressions from a raw table, each only when it is asked for."""
+
+from collections.abc import Iterator, Mapping
+
+import attrs
+import numpy as np
+
+from diabfw import Bools, Floats, InputError
+from diabfw_kit.tables.cells import Series, Style, type_column
+from diabfw_kit.tables.expressions import Expression
+from diabfw_kit.tables.numbers import decimal_mark
+from diabfw_kit.tables.raw import RawTable
+from diabfw_kit.tables.variable import Variable
+from diabfw_kit.tables.words import fold
+
+_LONGEST_CHAIN = 20
+
+
+@attrs.frozen(eq=False)
+class Flaw:
+    """Rows in which a variable could not be read, or lay outside its range."""
+
+    name: str
+    header: str | None
+    rows: Bools
+    why: str
+    implausible: Floats | None = None
+    """The variable's values before those outside its range were made missing."""
+
+
+class Reader:
+    def __init__(self, raw: RawTable, variables: Mapping[str, Variable], style: Style) -> None:
+        self.raw = raw
+        self.variables = variables
+        decimal = style.decimal or decimal_mark(raw.columns.values())
+        self._style = attrs.evolve(style, decimal=decimal, semicolons=raw.semicolons)
+        self._declared = {fold(name): name for name in variables}
+        self._read: dict[tuple[str, str], tuple[Series, list[Flaw]]] = {}
+        self._open: list[str] = []
+        self._flaws: list[Flaw] = []
+
+    def resolve(self, name: str) -> str:
+        """The variable that `name` means or, failing that, the header."""
+        return self._declared.get(fold(name)) or self.raw.header(name, self.variables)
+
+    def __call__(self, name: str, /, *, as_labels: bool = False) -> Series:
+        return self._get(self.resolve(name), "labels" if as_labels else "")
+
+    def labels(self, name: str) -> Series:
+        """A variable as a category, whatever it holds."""
+        return self._get(self.resolve(name), "category")
+
+    def evaluate(self, text: str) -> Series:
+        sources: set[str] = set()
+
+        def lookup(name: str, /, *, as_labels: bool = False) -> Series:
+            # In its own formula, a variable's name means the column.
+            own = self._open and fold(name) == fold(self._open[-1]) and self.raw.find(name)
+            series = (
+                self._column(name, own, Variable(), "") if own else self(name, as_labels=as_labels)
+            )
+            sources.update(series.sources)
+            return series
+
+        values, is_truth = Expression(text).evaluate(lookup, self.raw.rows)
+        return Series("binary" if is_truth else "number", values, sources=frozenset(sources))
+
+    def take_flaws(self) -> list[Flaw]:
+        """The flaws of whatever was read since the last call."""
+        flaws, self._flaws = list(dict.fromkeys(self._flaws)), []
+        return flaws
+
+    def describe(self, flaw: Flaw, row: int) -> str:
+        if flaw.implausible is not None:
+            return f"{flaw.name}: {flaw.implausible[row]:g} {flaw.why}"
+        cell = self.raw.cell(flaw.header or "", row)
+        why = "repeats the header; delete that row" if fold(cell) == fold(flaw.header) else flaw.why
+        return f"column {flaw.header!r}: {cell!r:.60} {why}"
+
+    def complaints(self, flaws: list[Flaw], among: Bools) -> Iterator[str]:
+        """A message for each flaw of reading that touches these rows."""
+        for flaw in flaws:
+            rows = np.flatnonzero(flaw.rows & among)
+            if len(rows) and flaw.implausible is None:
+                more = (
+                    f" ({len(rows) - 1:,} more cells of this column too)" if rows[1:].size else ""
+                )
+                where = f"{self.raw.source}, {self.raw.place(rows[0])}"
+                yield f"{where}, {self.describe(flaw, rows[0])}{more}"
+
+    def _get(self, name: str, mode: str) -> Series:
+        if (name, mode) not in self._read:
+            if name in self._open or len(self._open) > _LONGEST_CHAIN:
+                chain = " -> ".join([*self._open, name])
+                raise InputError(
+                    f"formulas form a cycle, or a chain of over {_LONGEST_CHAIN}: {chain}"
+                )
+            earlier, self._flaws = self._flaws, []
+            self._open.append(name)
+            try:
+                self._read[name, mode] = self._variable(name, mode), self._flaws
+            finally:
+                self._open.pop()
+                self._flaws = earlier
+        series, flaws = self._read[name, mode]
+        self._flaws += flaws
+        return series
+
+    def _column(self, name: str, header: str, variable: Variable, mode: str) -> Series:
+        if mode == "category" and not variable.range and not variable.column_unit:
+            variable = attrs.evolve(variable, kind="category")
+        variable = attrs.evolve(
+            variable, missing=variable.missing + self._style.missing_codes(header)
+        )
+        series = type_column(self.raw.columns[header], variable, self._style, as_labels=bool(mode))
+        if series.unreadable is not None and series.unreadable.any():
+            self._flaws.append(Flaw(name, header, series.unreadable, series.why))
+        return attrs.evolve(series, sources=frozenset([header]), unreadable=None)
+
+    def _variable(self, name: str, mode: str) -> Series:
+        variable = self.variables.get(name, Variable())
+        if variable.formula is None:
+            series = self._column(name, self.raw.header(variable.column or name), variable, mode)
+        else:
+            series = self.evaluate(variable.formula)
+        if variable.column_unit:
+            factor, offset = variable.conversion(name)
+            series = attrs.evolve(series, kind="number", values=series.values * factor + offset)
+        if variable.range:
+            (low, high), values = variable.range, series.values
+            outside = (values < low) | (values > high)
+            if outside.any():
+                why = f"is outside its range, {low:g} to {high:g} {variable.unit or ''}".strip()
+                self._flaws.append(Flaw(name, None, outside, why, values))
+                series = attrs.evolve(series, values=np.where(outside, np.nan, values))
+        if series.kind != "category" and (mode == "category" or variable.kind == "category"):
+            distinct = np.unique(series.values[~np.isnan(series.values)])
+            codes = np.where(
+                np.isnan(series.values), np.nan, np.searchsorted(distinct, series.values)
+            )
+            series = attrs.evolve(
+                series, kind="category", values=codes, levels=tuple(f"{v:.15g}" for v in distinct)
+            )
+        return attrs.evolve(series, unit=variable.unit or "")

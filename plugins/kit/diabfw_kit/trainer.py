@@ -1,0 +1,189 @@
+"""The one training loop of every network.
+
+The compiled loop takes a fixed block of batches, padded with rows of no weight. So its shapes do
+not depend on the number of rows, and every fold, in every thread, runs the same compiled code.
+"""
+
+import functools
+import threading
+from collections import defaultdict
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import flax.linen as nn
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from flax.traverse_util import flatten_dict, unflatten_dict
+
+from diabfw import Context, Floats, Ints, Sample
+from diabfw_kit.prng import new_key
+
+if TYPE_CHECKING:
+    from diabfw_kit.networks import Network
+
+_MOST_STEPS_IN_A_BLOCK = 256
+_MOST_VALUES_IN_A_BLOCK = 2**20
+_ROWS_SCORED_AT_ONCE = 128
+
+# Together worth about 15% on a CPU with AVX-512; other backends ignore them.
+_COMPILER_OPTIONS = {
+    "xla_cpu_prefer_vector_width": 512,
+}
+_jit = functools.partial(jax.jit, compiler_options=_COMPILER_OPTIONS)
+
+# Keras's defaults, which the papers used. The learning rate is applied separately, so that
+# searching over it compiles nothing.
+_OPTIMIZERS = {"adam": optax.scale_by_adam(eps=1e-7), "sgd": optax.identity()}
+
+_configuring = threading.Lock()
+
+
+class _WithOutput(nn.Module):
+    body: nn.Module
+
+    @nn.compact
+    def __call__(self, rows: jax.Array, training: bool) -> tuple[jax.Array, jax.Array]:
+        hidden = self.body(rows, training)
+        output = nn.Dense(1, kernel_init=nn.initializers.glorot_uniform(), name="output")
+        return hidden, output(hidden)[:, 0]
+
+
+@functools.partial(_jit, static_argnums=(0, 1, 2))
+def _start(module: nn.Module, optimizer: str, features: int, seed: int) -> Any:
+    variables = _WithOutput(module).init(new_key(seed), jnp.zeros((1, features)), False)
+    return variables["params"], _OPTIMIZERS[optimizer].init(variables["params"])
+
+
+@functools.partial(_jit, static_argnums=(0, 1), donate_argnums=2)
+def _train_block(
+    module: nn.Module, optimizer: str, state: Any, block: Any, steps: int, learning_rate: float
+) -> tuple[Any, jax.Array]:
+    """Take `steps` steps. Returns the new state, and each step's logits."""
+
+    def loss(params: Any, rows: Any, outcome: Any, weights: Any, seed: Any) -> Any:
+        rngs = {"dropout": new_key(seed)}
+        _, logits = _WithOutput(module).apply({"params": params}, rows, True, rngs=rngs)
+        return jnp.sum(weights * optax.sigmoid_binary_cross_entropy(logits, outcome)), logits
+
+    def step(number: jax.Array, carried: Any) -> Any:
+        (params, moments), seen = carried
+        gradients, logits = jax.grad(loss, has_aux=True)(params, *(part[number] for part in block))
+        directions, moments = _OPTIMIZERS[optimizer].update(gradients, moments)
+        params = jax.tree.map(lambda old, way: old - learning_rate * way, params, directions)
+        return (params, moments), seen.at[number].set(logits)
+
+    result: tuple[Any, jax.Array] = jax.lax.fori_loop(
+        0, steps, step, (state, jnp.zeros_like(block[1]))
+    )
+    return result
+
+
+@functools.partial(_jit, static_argnums=0)
+def _forward(module: nn.Module, params: Any, rows: jax.Array) -> Any:
+    return _WithOutput(module).apply({"params": params}, rows, False)
+
+
+def forward(module: nn.Module, weights: dict[str, Any], values: Floats) -> tuple[Floats, Floats]:
+    """The last hidden layer and the logit of each row."""
+    params = jax.device_put(unflatten_dict(weights, sep="/"))
+    chunks = max(1, -(-len(values) // _ROWS_SCORED_AT_ONCE))
+    padded = np.zeros((chunks * _ROWS_SCORED_AT_ONCE, values.shape[1]), np.float32)
+    padded[: len(values)] = values
+    outputs = [_forward(module, params, rows) for rows in np.split(padded, chunks)]
+    hidden, logits = (np.concatenate(parts)[: len(values)] for parts in zip(*outputs, strict=True))
+    return hidden, logits
+
+
+def train_network(
+    network: "Network", train: Sample, context: Context
+) -> tuple[dict[str, Floats], dict[str, list[float]]]:
+    """The trained weights, and each epoch's loss and accuracy."""
+    _keep_compiled_code_in(context.cache)
+    trainer = _Trainer(network, train, context)
+    history: dict[str, list[float]] = defaultdict(list)
+
+    def record(prefix: str, logits: Floats, outcome: Ints) -> None:
+        loss = float(np.mean(np.logaddexp(0, np.where(outcome, -logits, logits))))
+        if not np.isfinite(loss):
+            raise FloatingPointError(
+                "training diverged; standardize its inputs or lower learning_rate"
+            )
+        history[f"{prefix}loss"].append(loss)
+        history[f"{prefix}accuracy"].append(float(np.mean((logits > 0) == outcome)))
+
+    best: dict[str, Floats] | None = None
+    while (done := len(history["loss"])) < network.epochs:
+        for logits, outcome in trainer.run(1 if train.validation else network.epochs - done):
+            record("", logits, outcome)
+        if train.validation:
+            logits = forward(trainer.module, trainer.weights(), train.validation.features.values)[1]
+            record("validation_", logits, train.validation.outcome)
+        if train.validation and network.patience:
+            since_best = done - int(np.argmin(history["validation_loss"]))
+            if since_best == 0:
+                best = trainer.weights(np.array)
+            elif since_best >= network.patience:
+                break
+    return best or trainer.weights(np.array), dict(history)
+
+
+class _Trainer:
+    def __init__(self, network: "Network", train: Sample, context: Context) -> None:
+        self.module = network.build()
+        self._network = network
+        self._context = context
+        self._values = train.features.values.astype(np.float32)
+        self._outcome = train.outcome
+        self._random = np.random.default_rng(context.seed)
+        features = self._values.shape[1]
+        self._state = _start(self.module, network.optimizer, features, context.seed)
+        fitting = _MOST_VALUES_IN_A_BLOCK // (network.batch_size * features)
+        self._capacity = int(np.clip(fitting, 1, _MOST_STEPS_IN_A_BLOCK))
+
+    def weights(self, convert: Callable[[Any], Any] = lambda array: array) -> dict[str, Any]:
+        flat = flatten_dict(self._state[0], sep="/")
+        return {name: convert(array) for name, array in flat.items()}
+
+    def run(self, most_epochs: int) -> list[tuple[Floats, Ints]]:
+        """Train for as many epochs as fill a block, and at least one. Returns what each saw."""
+        rows, size = len(self._values), self._network.batch_size
+        batches = -(-rows // size)
+        epochs = int(np.clip(self._capacity // batches, 1, most_epochs))
+        order = np.full((epochs, batches * size), -1)
+        for epoch in order:
+            epoch[:rows] = self._random.permutation(rows)
+        steps = order.reshape(-1, size)
+        starts = range(0, len(steps), self._capacity)
+        logits = np.concatenate([self._step(steps[at : at + self._capacity]) for at in starts])
+        seen = zip(
+            logits.reshape(epochs, -1)[:, :rows], self._outcome[order[:, :rows]], strict=True
+        )
+        return list(seen)
+
+    def _step(self, batches: Ints) -> Floats:
+        self._context.checkpoint()
+        steps = len(batches)
+        seeds = np.resize(self._random.integers(2**31, size=steps, dtype=np.int32), self._capacity)
+        batches = np.resize(batches, (self._capacity, batches.shape[1]))
+        real = batches >= 0
+        weights = (real / real.sum(axis=1, keepdims=True)).astype(np.float32)
+        block = self._values[batches], self._outcome[batches].astype(np.float32), weights, seeds
+        network = self._network
+        self._state, logits = _train_block(
+            self.module, network.optimizer, self._state, block, steps, network.learning_rate
+        )
+        return np.asarray(logits)[:steps]
+
+
+def _keep_compiled_code_in(cache: Path | None) -> None:
+    from jax.experimental.compilation_cache import compilation_cache
+
+    folder = cache and str(cache / "compiled")
+    with _configuring:
+        if jax.config.values["jax_compilation_cache_dir"] != folder:
+            compilation_cache.reset_cache()
+            jax.config.update("jax_compilation_cache_dir", folder)
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)

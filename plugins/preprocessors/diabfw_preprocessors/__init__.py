@@ -1,0 +1,1 @@
+"""Steps that encode, impute, scale, select, project and resample."""

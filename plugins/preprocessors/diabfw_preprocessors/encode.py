@@ -1,0 +1,67 @@
+"""Categories as columns of 0 and 1."""
+
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from diabfw import ANY_INPUT, Column, Context, Features, Preprocessor, Sample, Transformer, option
+
+
+@attrs.frozen
+class Output:
+    """One column of the result: a copy of an input, or whether it holds one of `codes`."""
+
+    column: Column
+    position: int
+    codes: tuple[int, ...] | None = None
+    keeps_gaps: bool = False
+
+
+@attrs.frozen(eq=False)
+class Encoding(Transformer):
+    outputs: tuple[Output, ...]
+
+    def transform(self, features: Features) -> Features:
+        if all(output.codes is None for output in self.outputs):
+            return features
+        values = np.empty((len(features), len(self.outputs)), order="F")
+        for encoded, output in zip(values.T, self.outputs, strict=True):
+            given = features.values[:, output.position]
+            encoded[:] = given if output.codes is None else np.isin(given, output.codes)
+            if output.keeps_gaps:
+                encoded[np.isnan(given)] = np.nan
+        return Features(values, tuple(output.column for output in self.outputs))
+
+
+@attrs.frozen
+class Encode(Preprocessor):
+    """An indicator for each level that the training rows have; just one where they have two.
+
+    With several indicators, a missing or unseen level sets none of them.
+    """
+
+    max_levels: int = option("Rarer levels than this many share one indicator.", 30, at_least=2)
+
+    accepts: ClassVar = ANY_INPUT
+    passes_on: ClassVar = ANY_INPUT - {"categories"}
+
+    def fit(self, train: Sample, context: Context) -> Encoding:
+        outputs = []
+        for position, column in enumerate(train.features.columns):
+            if column.kind != "category":
+                outputs.append(Output(column, position))
+                continue
+            given = train.features.values[:, position]
+            counts = np.bincount(given[~np.isnan(given)].astype(int), minlength=1)
+            seen = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
+            levels = {column.levels[code]: (code,) for code in sorted(seen[: self.max_levels])}
+            if rare := seen[self.max_levels :]:
+                levels["(other)"] = tuple(sorted(rare))
+            alone = len(levels) <= 2
+            for level, codes in list(levels.items())[-1 if alone else 0 :] or [("(none)", ())]:
+                made = Column(
+                    f"{column.name}={level}", "binary", source=column.source, block=column.block
+                )
+                outputs.append(Output(made, position, codes, keeps_gaps=alone))
+        return Encoding(tuple(outputs))

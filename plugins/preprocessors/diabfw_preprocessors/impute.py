@@ -1,0 +1,63 @@
+"""Fills missing values."""
+
+from typing import ClassVar, Literal
+
+import attrs
+import numpy as np
+
+from diabfw import (
+    ANY_INPUT,
+    Column,
+    Context,
+    Features,
+    Floats,
+    Preprocessor,
+    Sample,
+    Transformer,
+    option,
+)
+
+
+@attrs.frozen(eq=False)
+class Fills(Transformer):
+    values: Floats
+    flagged: tuple[int, ...]
+
+    def transform(self, features: Features) -> Features:
+        gaps = np.isnan(features.values)
+        filled = np.where(gaps, self.values, features.values) if gaps.any() else features.values
+        if not self.flagged:
+            return Features(filled, features.columns)
+        names = [f"{features.columns[position].name} is missing" for position in self.flagged]
+        flags = tuple(Column(name, "binary") for name in names)
+        return Features(np.hstack([filled, gaps[:, self.flagged]]), features.columns + flags)
+
+
+@attrs.frozen
+class Impute(Preprocessor):
+    """Fills gaps from the training rows. Yes/no and category columns get their commonest value.
+
+    A column with no value in the training rows is filled with 0.
+    """
+
+    strategy: Literal["median", "mean", "most_frequent"] = option("For numbers.", "median")
+    indicators: bool = option("Add a yes/no column for each column with gaps.", False)
+
+    accepts: ClassVar = ANY_INPUT
+    passes_on: ClassVar = ANY_INPUT - {"missing"}
+
+    def fit(self, train: Sample, context: Context) -> Fills:
+        fills, flagged = np.zeros(len(train.features.columns)), []
+        for position, column in enumerate(train.features.columns):
+            given = np.ascontiguousarray(train.features.values[:, position])
+            present = given[~np.isnan(given)]
+            if self.indicators and len(present) < len(given):
+                flagged.append(position)
+            if not len(present):
+                continue
+            if column.kind != "number" or self.strategy == "most_frequent":
+                distinct, counts = np.unique(present, return_counts=True)
+                fills[position] = distinct[counts.argmax()]
+            else:
+                fills[position] = present.mean() if self.strategy == "mean" else np.median(present)
+        return Fills(fills, tuple(flagged))

@@ -1,0 +1,39 @@
+"""Principal components."""
+
+import attrs
+import numpy as np
+
+from diabfw import Context, Features, Floats, Preprocessor, Sample, Transformer, option
+
+
+@attrs.frozen(eq=False)
+class Projection(Transformer):
+    centre: Floats
+    axes: Floats
+
+    def transform(self, features: Features) -> Features:
+        return Features.numbered((features.values - self.centre) @ self.axes, "pc")
+
+
+@attrs.frozen
+class Pca(Preprocessor):
+    """Projects onto the leading principal components. Standardize first."""
+
+    components: int | float = option("A count, or the share of variance to keep.", 0.95, above=0)
+
+    def __attrs_post_init__(self) -> None:
+        if isinstance(self.components, float) and self.components > 1:
+            raise ValueError(f"components as a share is at most 1.0, not {self.components}")
+
+    def fit(self, train: Sample, context: Context) -> Projection:
+        centre = train.features.values.mean(axis=0, dtype=float)
+        centred = train.features.values - centre
+        variances, axes = np.linalg.eigh(centred.T @ centred)
+        variances, axes = variances[::-1].clip(0), axes[:, ::-1]
+        count = self.components
+        if isinstance(count, float):
+            count = int(np.searchsorted(variances.cumsum(), count * variances.sum())) + 1
+        axes = axes[:, :count]
+        # An axis's sign is arbitrary, so fix it: its largest loading is positive.
+        signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
+        return Projection(centre, axes * signs)

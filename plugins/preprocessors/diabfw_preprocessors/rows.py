@@ -1,0 +1,68 @@
+"""Resamplers that repeat or drop real rows."""
+
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from diabfw import ANY_INPUT, Context, Ints, Resampled, Resampler, Sample, option
+
+
+def _picked(train: Sample, rows: Ints) -> Resampled:
+    return Resampled(train.features.take(rows), train.outcome[rows], rows)
+
+
+def by_class_size(outcome: Ints) -> list[Ints]:
+    """The rows of the rarer class, then of the commoner."""
+    return sorted((np.flatnonzero(outcome == label) for label in (1, 0)), key=len)
+
+
+@attrs.frozen(slots=False)
+class Balancer(Resampler):
+    ratio: float = option(
+        "The rarer class's size over the commoner's, afterwards.", 1.0, above=0, at_most=1
+    )
+
+
+@attrs.frozen
+class Oversample(Balancer):
+    """Repeats rows of the rarer class at random."""
+
+    accepts: ClassVar = ANY_INPUT
+    passes_on: ClassVar = ANY_INPUT
+
+    def resample(self, train: Sample, context: Context) -> Resampled:
+        rare, common = by_class_size(train.outcome)
+        wanted = max(0, int(self.ratio * len(common)) - len(rare))
+        extra = np.random.default_rng(context.seed).choice(rare, wanted)
+        return _picked(train, np.r_[np.arange(len(train)), extra])
+
+
+@attrs.frozen
+class Undersample(Balancer):
+    """Drops rows of the commoner class at random."""
+
+    accepts: ClassVar = ANY_INPUT
+    passes_on: ClassVar = ANY_INPUT
+
+    def resample(self, train: Sample, context: Context) -> Resampled:
+        rare, common = by_class_size(train.outcome)
+        wanted = min(len(common), int(len(rare) / self.ratio))
+        kept = np.random.default_rng(context.seed).choice(common, wanted, replace=False)
+        return _picked(train, np.sort(np.r_[rare, kept]))
+
+
+@attrs.frozen
+class DropSparseRows(Resampler):
+    """Drops training rows with many gaps. Every test row is still scored, as a patient would be."""
+
+    max_missing: float = option(
+        "The largest share of gaps in a row that stays.", 0.1, at_least=0, below=1
+    )
+
+    accepts: ClassVar = ANY_INPUT
+    passes_on: ClassVar = ANY_INPUT
+
+    def resample(self, train: Sample, context: Context) -> Resampled:
+        gaps = np.isnan(train.features.values).mean(axis=1)
+        return _picked(train, np.flatnonzero(gaps <= self.max_missing))

@@ -1,0 +1,96 @@
+"""Steps that shift and stretch each column. Categories and gaps pass through them."""
+
+from abc import abstractmethod
+from typing import ClassVar
+
+import attrs
+import numpy as np
+
+from diabfw import (
+    ANY_INPUT,
+    Context,
+    Features,
+    Floats,
+    InputError,
+    Preprocessor,
+    Sample,
+    Transformer,
+    option,
+    suggest,
+)
+
+
+@attrs.frozen(eq=False)
+class Affine(Transformer):
+    shift: Floats
+    scale: Floats
+
+    def transform(self, features: Features) -> Features:
+        values = features.values - self.shift
+        values /= self.scale
+        return Features(values, features.columns)
+
+
+class _Scaler(Preprocessor):
+    accepts: ClassVar = ANY_INPUT
+    passes_on: ClassVar = ANY_INPUT
+
+    @abstractmethod
+    def measure(self, present: Floats) -> tuple[float, float]:
+        """A column's shift and scale."""
+
+    def fit(self, train: Sample, context: Context) -> Affine:
+        shift, scale = np.zeros(len(train.features.columns)), np.ones(len(train.features.columns))
+        for position, column in enumerate(train.features.columns):
+            given = train.features.values[:, position].astype(float)
+            present = given[~np.isnan(given)]
+            if column.kind != "category" and len(present):
+                shift[position], spread = self.measure(present)
+                # A constant column's spread is rounding error, which must not be magnified.
+                scale[position] = spread if spread > 1e-12 * (1 + abs(shift[position])) else 1
+        return Affine(shift, scale)
+
+
+@attrs.frozen
+class Standardize(_Scaler):
+    """Gives each column a mean of 0 and a standard deviation of 1 in the training rows."""
+
+    def measure(self, present: Floats) -> tuple[float, float]:
+        return float(present.mean()), float(present.std())
+
+
+@attrs.frozen
+class MinMax(_Scaler):
+    """Puts each column between 0 and 1 in the training rows."""
+
+    def measure(self, present: Floats) -> tuple[float, float]:
+        return float(present.min()), float(np.ptp(present))
+
+
+@attrs.frozen
+class Fuse(Preprocessor):
+    """Weighs joined feature sets: each gets its share of the total variance, however wide it is."""
+
+    weights: dict[str, float] = option(
+        "A positive weight for each set in `from`; by default 1.", {}
+    )
+
+    def __attrs_post_init__(self) -> None:
+        if any(weight <= 0 for weight in self.weights.values()):
+            raise ValueError(f"weights must be above 0, not {self.weights}")
+
+    def fit(self, train: Sample, context: Context) -> Affine:
+        blocks = np.array([column.block for column in train.features.columns])
+        names = [str(name) for name in np.unique(blocks)]
+        for name in self.weights.keys() - set(names):
+            raise InputError(
+                f"weights names {name!r}, which is not joined here. {suggest(name, names)}"
+            )
+        standard = Standardize().fit(train, context)
+        variances = standard.transform(train.features).values.var(axis=0)
+        total = sum(self.weights.get(name, 1.0) for name in names)
+        scale = standard.scale.copy()
+        for name in names:
+            share = self.weights.get(name, 1.0) / total * len(blocks)
+            scale[blocks == name] *= np.sqrt((variances[blocks == name].sum() or 1) / share)
+        return Affine(standard.shift, scale)

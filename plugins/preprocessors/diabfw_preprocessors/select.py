@@ -1,0 +1,129 @@
+"""Steps that keep some columns and drop the rest."""
+
+from abc import abstractmethod
+from typing import Any, ClassVar, Literal
+
+import attrs
+import numpy as np
+
+import diabfw
+from diabfw import (
+    ANY_INPUT,
+    Context,
+    Features,
+    Floats,
+    Ints,
+    Preprocessor,
+    Sample,
+    Transformer,
+    option,
+)
+
+
+@attrs.frozen(eq=False)
+class Selection(Transformer):
+    positions: tuple[int, ...]
+
+    def transform(self, features: Features) -> Features:
+        return features.select(self.positions)
+
+
+@attrs.frozen(slots=False)
+class _Ranking(Preprocessor):
+    keep: int = option("How many columns to keep; all, where there are no more.", 10, at_least=1)
+
+    @abstractmethod
+    def merits(self, train: Sample, context: Context) -> Floats: ...
+
+    def fit(self, train: Sample, context: Context) -> Selection:
+        columns = len(train.features.columns)
+        if self.keep >= columns:
+            return Selection(tuple(range(columns)))
+        best = np.argsort(-self.merits(train, context), kind="stable")[: self.keep]
+        return Selection(tuple(sorted(best.tolist())))
+
+
+@attrs.frozen
+class SelectByExtraTrees(_Ranking):
+    """Keeps the columns that extra trees find most important."""
+
+    n_estimators: int = option("The number of trees.", 100, at_least=1, at_most=100_000)
+    max_depth: int | None = option("Levels of splits; unlimited if absent.", None, at_least=1)
+    criterion: Literal["gini", "entropy"] = option("The impurity that splits reduce.", "gini")
+
+    imports: ClassVar[tuple[str, ...]] = ("sklearn.tree",)
+
+    def merits(self, train: Sample, context: Context) -> Floats:
+        options = attrs.asdict(self, filter=attrs.filters.exclude("keep"))
+        trees = diabfw.component("classifier", "extra_trees", **options)
+        importances: Floats = trees.fit(train, context).importances()
+        return importances
+
+
+@attrs.frozen(slots=False)
+class _ByContingency(_Ranking):
+    """Numbers are cut at their quantiles, so that units and signs do not matter."""
+
+    bins: int = option("Quantile bins for a number.", 10, at_least=2, at_most=1000)
+
+    accepts: ClassVar = ANY_INPUT
+    passes_on: ClassVar = ANY_INPUT
+
+    @abstractmethod
+    def merit(self, observed: Ints, expected: Floats) -> float: ...
+
+    def merits(self, train: Sample, context: Context) -> Floats:
+        found = np.full(len(train.features.columns), -np.inf)
+        for position, column in enumerate(train.features.columns):
+            given = np.ascontiguousarray(train.features.values[:, position])
+            ordered = np.sort(given[~np.isnan(given)])
+            edges = np.unique(ordered)
+            if column.kind == "number" and len(edges) > self.bins:
+                edges = np.unique(
+                    ordered[np.arange(1, self.bins + 1) * len(ordered) // self.bins - 1]
+                )
+            cells = 2 * np.searchsorted(edges, given) + train.outcome  # Gaps get the last bin.
+            table = np.bincount(cells, minlength=2 * len(edges) + 2).reshape(-1, 2)
+            table = table[table.any(axis=1)]
+            if len(table) > 1:
+                expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / len(given)
+                found[position] = self.merit(table, expected)
+        return found
+
+
+@attrs.frozen
+class SelectByChiSquare(_ByContingency):
+    """Keeps the columns with the smallest p-values in Pearson's chi-square test with the outcome."""
+
+    def merit(self, observed: Ints, expected: Floats) -> float:
+        # Wilson and Hilferty's normal score orders p-values that would underflow.
+        freedom = len(observed) - 1
+        statistic, variance = np.sum((observed - expected) ** 2 / expected), 2 / (9 * freedom)
+        return float((np.cbrt(statistic / freedom) - 1 + variance) / np.sqrt(variance))
+
+
+@attrs.frozen
+class SelectByMutualInformation(_ByContingency):
+    """Keeps the columns that share most information with the outcome, less Miller and Madow's bias."""
+
+    def merit(self, observed: Ints, expected: Floats) -> float:
+        information = np.sum(observed * np.log(np.maximum(observed, 1) / expected))
+        return float((information - (len(observed) - 1) / 2) / observed.sum())
+
+
+@attrs.frozen
+class PruneCorrelated(Preprocessor):
+    """Of columns that are highly correlated, keeps the one most correlated with the outcome."""
+
+    threshold: float = option("The largest absolute correlation left.", 0.7, above=0, at_most=1)
+    keep: int | None = option("The most columns to keep.", None, at_least=1)
+
+    def fit(self, train: Sample, context: Context) -> Selection:
+        table: Any = np.column_stack([train.features.values, train.outcome])
+        with np.errstate(invalid="ignore", divide="ignore"):
+            correlations = np.abs(np.nan_to_num(np.corrcoef(table, rowvar=False)))
+        kept: list[int] = []
+        for position in np.argsort(-correlations[-1, :-1], kind="stable").tolist():
+            if (correlations[position, kept] <= self.threshold).all():
+                kept.append(position)
+        return Selection(tuple(sorted(kept[: self.keep])))

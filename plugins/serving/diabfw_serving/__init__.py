@@ -1,0 +1,1 @@
+"""Saved models at work: prediction, validation and the web form."""
