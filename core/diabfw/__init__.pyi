@@ -1,4 +1,5 @@
 from .api import check as check
+from .api import evaluate as evaluate
 from .api import run as run
 from .data import SYNTHETIC as SYNTHETIC
 from .data import Ballots as Ballots
@@ -14,15 +15,22 @@ from .data import Predictions as Predictions
 from .data import Resampled as Resampled
 from .data import Sample as Sample
 from .data import Split as Split
+from .display import progress_bar as progress_bar
+from .display import text_table as text_table
+from .documents import shipped_recipes as shipped_recipes
 from .errors import Fault as Fault
 from .errors import InputError as InputError
 from .errors import StageError as StageError
 from .errors import suggest as suggest
+from .folder import Destination as Destination
+from .folder import write_json as write_json
 from .hooks import hookimpl as hookimpl
 from .options import option as option
 from .partition import deal as deal
 from .partition import inner_folds as inner_folds
+from .recipe import load_recipe as load_recipe
 from .registry import component as component
+from .registry import components as components
 from .repeats import join_groups as join_groups
 from .results import Run as Run
 from .stages import ANY_INPUT as ANY_INPUT
@@ -45,3 +53,4 @@ from .stages import Splitter as Splitter
 from .stages import Transformer as Transformer
 from .stages import Tuner as Tuner
 from .stages import UndefinedMetricError as UndefinedMetricError
+from .study import prepare as prepare

@@ -1,6 +1,6 @@
 """A whole run, as both the command line and Python start it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -41,6 +41,18 @@ def check(
     return prepare(recipe, as_published=as_published, data=table, frame=frame, overrides=overrides)
 
 
+def evaluate(
+    studies: Sequence[Study],
+    *,
+    jobs: int | None = None,
+    cache: bool = True,
+    progress: Callable[[int, int], object] = lambda done, total: None,
+) -> list[dict[str, Any]]:
+    """What results.json would hold for each study. Nothing is written."""
+    scored = cross_validate(studies, jobs=jobs, cache=cache, progress=progress)
+    return list(map(summarise, studies, scored))
+
+
 def run(
     recipe: RecipeSource,
     *,
@@ -67,8 +79,8 @@ def run(
         manager.register(listener, f"listener {number}")
     manager.check_pending()
 
-    out_of_fold = cross_validate(
-        study,
+    (out_of_fold,) = cross_validate(
+        [study],
         jobs=jobs,
         cache=cache,
         progress=lambda done, total: manager.hook.diabfw_progress(done=done, total=total),

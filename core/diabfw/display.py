@@ -17,7 +17,7 @@ def progress_bar(total: int, label: str) -> Any:
         total=total,
         desc=label,
         bar_format="{desc} {n}/{total} |{bar:30}| {elapsed} elapsed, {remaining} left",
-        smoothing=0,  # Models differ a hundredfold in cost, so only the overall rate means anything.
+        smoothing=0,  # Models differ a hundredfold in cost: only the overall rate helps.
         miniters=1,
         mininterval=0.2 if sys.stderr.isatty() else 5,
     )

@@ -37,9 +37,9 @@ def blaming(use: Use) -> Iterator[None]:
 
 
 def irregular_columns(features: Features) -> dict[Irregularity, list[str]]:
-    gaps = np.isnan(features.values).any(axis=0)
+    gaps = np.flatnonzero(np.isnan(features.values).any(axis=0))
     found: dict[Irregularity, list[str]] = {
-        "missing": [name for name, gap in zip(features.names, gaps, strict=True) if gap],
+        "missing": [features.columns[position].name for position in gaps],
         "categories": [column.name for column in features.columns if column.kind == "category"],
     }
     return {kind: names for kind, names in found.items() if names}
@@ -57,9 +57,9 @@ def refusals(use: Use, irregular: dict[Irregularity, list[str]]) -> list[str]:
 
 
 def acceptable(use: Use, features: Features) -> Features:
-    if len(use.component.accepts) < len(_CURES):
-        if reasons := refusals(use, irregular_columns(features)):
-            raise InputError(*reasons)
+    is_choosy = len(use.component.accepts) < len(_CURES)
+    if is_choosy and (reasons := refusals(use, irregular_columns(features))):
+        raise InputError(*reasons)
     return features
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import attrs
 
+from diabfw import registry
 from diabfw.documents import Document, assign, find_recipe, merge, read_document
 from diabfw.errors import Fault, InputError, suggest
 from diabfw.graph import Model, Result, Use, Vote, nodes_of, uses_of
@@ -180,6 +181,8 @@ def _build(parser: Parser, document: Document, protocol: Protocol, name: str, la
         parser.fault("models", 'the recipe has no model; add [models.lr] with use = "logistic"')
     elif settings.primary:
         graph.result(settings.primary, "primary")
+    for number, claim in enumerate(settings.paper.claims if settings.paper else ()):
+        parser.attempt(f"paper.claims[{number}].metric", registry.find, ["metric"], claim.metric)
     metrics = {m: parser.use(["metric"], {"use": m}, "metrics") for m in settings.metrics}
     calibrator = parser.use(["calibrator"], {"use": "platt"}, "calibration")
     listeners = [

@@ -1,5 +1,6 @@
 """Finds plugins through entry points, and imports each only when it is first used."""
 
+import contextlib
 import functools
 from collections.abc import Sequence
 from importlib import metadata
@@ -43,7 +44,7 @@ def _installed() -> tuple[Entry, ...]:
     everything = metadata.entry_points()
     identify = functools.cache(lambda distribution: (distribution.name, distribution.version))
     return tuple(
-        Entry(kind, point.name, *identify(point.dist), point.value)  # type: ignore[call-arg]
+        Entry(kind, point.name, *identify(point.dist), point.value)
         for kind, group in GROUPS.items()
         for point in sorted(everything.select(group=group), key=lambda point: point.name)
     )
@@ -99,6 +100,15 @@ def _check_component(offered: type, kind: str) -> None:
         )
     if missing := sorted(getattr(offered, "__abstractmethods__", ())):
         raise TypeError(f"it does not define {', '.join(missing)}")
+
+
+def components(kind: str) -> dict[str, Any]:
+    """The class of each plugin of this kind that can be imported, by name."""
+    found = {}
+    for entry in entries(kind):
+        with contextlib.suppress(InputError):
+            found[entry.name] = load(entry)
+    return found
 
 
 def component(kind: str, name: str, /, **options: object) -> Any:

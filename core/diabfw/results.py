@@ -27,7 +27,7 @@ _LIBRARIES = "numpy scipy pandas pyarrow sklearn imblearn xgboost lightgbm catbo
 
 def summarise(study: Study, out_of_fold: OutOfFold) -> dict[str, Any]:
     recipe, cohort = study.recipe, study.cohort
-    models = {
+    models: dict[str, Any] = {
         name: measure(recipe.metrics, predictions, out_of_fold.repeat, out_of_fold.fold)
         | {"fits": out_of_fold.details[name]}
         for name, predictions in out_of_fold.predictions.items()
@@ -119,7 +119,7 @@ class Run:
 
         return pd.read_csv(
             self.folder / "predictions.csv",
-            dtype={"row": "Int64", "model": str},
+            dtype={"row": "Int64", "model": "str"},
             keep_default_na=False,
             na_values={"row": [""]},
             float_precision="round_trip",

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import importlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -36,37 +36,43 @@ class OutOfFold:
 
 
 class _Fold:
+    """Its rows and fits exist only from its first task to its last."""
+
     def __init__(self, study: Study, split: Split, workshop: Workshop) -> None:
+        self.study = study
         self.split = split
-        self._study = study
+        self.predictions: dict[str, Predictions] = {}
+        self.details: dict[str, dict[str, Any]] = {}
         self._workshop = workshop
-        self._open: Callable[[], tuple[TrainingSet, Batch]] = Once(self._divide)
-        self.unscored = len(study.recipe.results)
+        self._open = Once(self._divide)
+
+    def tasks(self) -> Iterator[Task]:
+        for node in self.study.recipe.results.values():
+            needs = frozenset((self, ancestor) for ancestor in node.lineage)
+            yield Task(functools.partial(self._score, node), needs)
 
     def _divide(self) -> tuple[TrainingSet, Batch]:
-        split, sample = self.split, self._study.sample
+        split, sample = self.split, self.study.sample
         test = sample.take(split.test)
-        leaked = test.outcome if self._study.recipe.leaks.refit_on_test else None
+        leaked = test.outcome if self.study.recipe.leaks.refit_on_test else None
         rows = functools.partial(sample.take, split.train)
         place = f"repeat {split.repeat}/fold {split.fold}"
         return TrainingSet(self._workshop, rows, place), Batch(test.features, leaked)
 
-    def score(self, node: Result) -> tuple[Predictions, dict[str, Any]]:
-        training, test = self._open()
-        with _naming(f"{node.name} in fold {self.split.fold}"):
+    def _score(self, node: Result) -> None:
+        split, (training, test) = self.split, self._open()
+        with _naming(f"{node.name} in fold {split.fold}"):
             predictor = training.predictor(node)
             scores = predictor.result.score(test)
-            outcome = self._study.cohort.outcome[self.split.test]
-            made = Predictions(
-                outcome, scores, scores > predictor.threshold, predictor.risk(scores)
-            )
-        return made, {"repeat": self.split.repeat, "fold": self.split.fold} | predictor.details()
-
-    def scored_one(self) -> None:
-        self.unscored -= 1
-        if not self.unscored:
-            self._open()[0].close()
-            del self._open
+            risks = predictor.risk(scores)
+        outcome = self.study.cohort.outcome[split.test]
+        self.details[node.name] = {"repeat": split.repeat, "fold": split.fold} | predictor.details()
+        self.predictions[node.name] = Predictions(
+            outcome, scores, scores > predictor.threshold, risks
+        )
+        if len(self.predictions) == len(self.study.recipe.results):
+            training.close()
+            self._open = Once(self._divide)
 
 
 @contextlib.contextmanager
@@ -80,51 +86,47 @@ def _naming(place: str) -> Iterator[None]:
 
 
 def cross_validate(
-    study: Study,
+    studies: Sequence[Study],
     *,
     jobs: int | None = None,
     cache: bool = True,
     progress: Callable[[int, int], object] = lambda done, total: None,
-) -> OutOfFold:
+) -> list[OutOfFold]:
+    """Several studies share the workers, which a single holdout could not keep busy."""
     jobs = available_cores() if jobs is None else jobs
     if not 1 <= jobs <= MOST_JOBS:
         raise InputError(f"jobs must be from 1 to {MOST_JOBS}, not {jobs}")
-    results, store = study.recipe.results, Cache.open() if cache else None
-    total = len(study.splits) * len(results)
+    total = sum(len(study.splits) * len(study.recipe.results) for study in studies)
     progress(0, total)
-    for use in study.recipe.uses():
+    for use in (use for study in studies for use in study.recipe.uses()):
         with blaming(use):
             for module in use.component.imports:
                 importlib.import_module(module)
 
-    context = Context(threads=max(1, jobs // total), cache=store and store.folder)
-    folds = [_Fold(study, split, Workshop(study.recipe, context, store)) for split in study.splits]
-    tasks = {
-        Task(functools.partial(fold.score, node), frozenset((fold, n) for n in node.lineage)): (
-            fold,
-            name,
-        )
-        for fold in folds
-        for name, node in results.items()
-    }
-    scored = {}
+    store = Cache.open() if cache else None
+    context = Context(threads=max(1, jobs // total), cache=store.folder if store else None)
+    folds = [
+        [_Fold(study, split, Workshop(study.recipe, context, store)) for split in study.splits]
+        for study in studies
+    ]
+    tasks = [task for each in folds for fold in each for task in fold.tasks()]
     try:
-        with contextlib.closing(run_tasks(list(tasks), jobs, context.stopping)) as finished:
-            for task, value in finished:
-                scored[tasks[task]] = value
-                tasks[task][0].scored_one()
-                progress(len(scored), total)
+        run_tasks(tasks, jobs, context.stopping, lambda done: progress(done, total))
     finally:
         if store:
             store.prune()
+    return [_collect(each) for each in folds]
 
-    sizes = [len(split.test) for split in study.splits]
+
+def _collect(folds: list[_Fold]) -> OutOfFold:
+    splits, names = [fold.split for fold in folds], list(folds[0].study.recipe.results)
+    sizes = [len(split.test) for split in splits]
     return OutOfFold(
-        np.concatenate([split.test for split in study.splits]),
-        np.repeat([split.repeat for split in study.splits], sizes),
-        np.repeat([split.fold for split in study.splits], sizes),
-        {name: _end_to_end([scored[fold, name][0] for fold in folds]) for name in results},
-        {name: [scored[fold, name][1] for fold in folds] for name in results},
+        np.concatenate([split.test for split in splits]),
+        np.repeat([split.repeat for split in splits], sizes),
+        np.repeat([split.fold for split in splits], sizes),
+        {name: _end_to_end([fold.predictions[name] for fold in folds]) for name in names},
+        {name: [fold.details[name] for fold in folds] for name in names},
     )
 
 

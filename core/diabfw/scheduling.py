@@ -5,7 +5,7 @@ Threads share the data and JAX's compiled code, and the libraries release the GI
 
 import os
 import threading
-from collections.abc import Callable, Generator, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from typing import Any
 
@@ -25,9 +25,9 @@ def available_cores() -> int:
 
 
 def run_tasks(
-    tasks: Sequence[Task], jobs: int, stopping: threading.Event
-) -> Generator[tuple[Task, Any], None, None]:
-    """Yield each task with its result as it ends. Earlier tasks are started first."""
+    tasks: Sequence[Task], jobs: int, stopping: threading.Event, progress: Callable[[int], object]
+) -> None:
+    """Earlier tasks start first. The first failure is raised at once."""
     pending = list(tasks)
     running: dict[Future[Any], Task] = {}
     made: set[Hashable] = set()
@@ -43,9 +43,9 @@ def run_tasks(
                     task = pending.pop(next(free, 0))
                     running[pool.submit(task.work)] = task
                 for future in wait(running, return_when=FIRST_COMPLETED).done:
-                    task = running.pop(future)
-                    made |= task.needs
-                    yield task, future.result()
+                    future.result()
+                    made |= running.pop(future).needs
+                    progress(len(tasks) - len(pending) - len(running))
     except BaseException:
         stopping.set()
         raise

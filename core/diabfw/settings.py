@@ -60,10 +60,13 @@ class Claim:
     metric: str = option("Its metric.")
     value: float = option("The figure as printed, as a share rather than a percentage.")
     evaluation: Table | None = option("The split it was measured on, if not the recipe's.", None)
+    private: str = option("The cohort that it was measured on, if nobody else can get that.", "")
 
 
 @attrs.frozen
 class Paper:
+    name: str = option("Shared by the recipes of one paper; by default, the recipe's name.", "")
+    method: str = option("The method, in a few sentences.", "")
     citation: str = option("The paper that this recipe reproduces.", "")
     assumptions: tuple[str, ...] = option("Choices that fill the paper's gaps.", ())
     seeds: int = option("Seeds that `diabfw reproduce` runs by default.", 20, at_least=3)

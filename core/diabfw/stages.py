@@ -119,6 +119,8 @@ class DataRequest:
     """Columns to put in `Cohort.aside`, and to keep out of the predictors."""
     frame: "pd.DataFrame | None" = None
     """A table given in Python, to read in place of the dataset's file."""
+    seed: int = 0
+    """For a dataset that is drawn at random."""
 
 
 class Dataset(Component, ABC):
@@ -176,7 +178,7 @@ class Scorer(Fitted, ABC):
 class Classifier(FeatureConsumer, Learner):
     @property
     def gives_risk(self) -> bool:
-        """False where scores are not probabilities, as with class weights: they get recalibrated."""
+        """False where scores need recalibrating to be risks, as with class weights."""
         return True
 
     @abstractmethod

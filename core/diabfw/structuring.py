@@ -67,12 +67,16 @@ def _is_union(kind: Any) -> bool:
     return get_origin(kind) in (types.UnionType, typing.Union)
 
 
+def _made_from(origin: Any) -> Callable[[Any], bool]:
+    return lambda kind: get_origin(kind) is origin
+
+
 def _members(union: Any) -> list[Any]:
     return [member for member in get_args(union) if member is not types.NoneType]
 
 
 def _scalar(value: Any, kind: type) -> Any:
-    accepted = (int, float) if kind is float else kind
+    accepted: Any = (int, float) if kind is float else kind
     if not isinstance(value, accepted) or isinstance(value, bool) != (kind is bool):
         raise _wrong_type(value, kind)
     if kind is float and not math.isfinite(value):
@@ -166,11 +170,11 @@ _converter = cattrs.Converter()
 for _kind in (bool, int, float, str):
     _converter.register_structure_hook(_kind, _scalar)
 _converter.register_structure_hook(Path, _path)
-_converter.register_structure_hook_func(lambda kind: get_origin(kind) is Literal, _literal)
+_converter.register_structure_hook_func(_made_from(Literal), _literal)
 _converter.register_structure_hook_func(_is_union, _union)
-_converter.register_structure_hook_factory(lambda kind: get_origin(kind) is tuple, _tuple_hook)
+_converter.register_structure_hook_factory(_made_from(tuple), _tuple_hook)
 _converter.register_structure_hook_factory(
-    lambda kind: get_origin(kind) is dict,
+    _made_from(dict),
     lambda kind: _only_from(dict, _converter.gen_structure_mapping(kind)),
 )
 _converter.register_structure_hook_factory(attrs.has, _class_hook)

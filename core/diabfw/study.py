@@ -58,7 +58,7 @@ def prepare(
 
 def _data_faults(error: RecipeError, frame: "pd.DataFrame | None") -> tuple[Fault, ...]:
     try:
-        cohort = error.data and _load(error.data, error.evaluation, frame)
+        cohort = error.data and _load(error.data, error.evaluation, frame, 0)
         if cohort and error.evaluation:
             _split(error.evaluation, group_repeats(cohort), 0, None)
     except InputError as found:
@@ -67,7 +67,7 @@ def _data_faults(error: RecipeError, frame: "pd.DataFrame | None") -> tuple[Faul
 
 
 def _prepare(recipe: Recipe, frame: "pd.DataFrame | None") -> Study:
-    cohort = _load(recipe.data, recipe.evaluation, frame)
+    cohort = _load(recipe.data, recipe.evaluation, frame, recipe.settings.seed)
     if not recipe.leaks.split_repeats:
         cohort = group_repeats(cohort)
     for use in recipe.before_split:
@@ -89,8 +89,10 @@ def _as_sample(cohort: Cohort) -> Sample:
     return Sample(cohort.predictors, cohort.outcome, cohort.groups)
 
 
-def _load(data: Use, evaluation: Use | None, frame: "pd.DataFrame | None") -> Cohort:
-    request = DataRequest(evaluation.component.columns if evaluation else (), frame)
+def _load(data: Use, evaluation: Use | None, frame: "pd.DataFrame | None", seed: int) -> Cohort:
+    request = DataRequest(
+        evaluation.component.columns if evaluation else (), frame, derive_seed(seed, "data")
+    )
     with blaming(data):
         cohort: Cohort = data.component.load(request)
         if not np.isin(cohort.outcome, (0, 1)).all() or len(cohort.predictors) != len(cohort):

@@ -228,7 +228,7 @@ class TrainingSet:
         return folds[: np.searchsorted(counts.min(axis=1), _ENOUGH_HELD_OUT) + 1]
 
     def _held_out_outcome(self) -> Ints:
-        return self._rows().outcome[np.concatenate([f.positions for f in self._held_out_folds()])]
+        return np.concatenate([self._rows().outcome[f.positions] for f in self._held_out_folds()])
 
     def _inner_scores(self, model: Model, fold: InnerFold) -> Floats:
         """Only the scores of an inner fit are kept: a search makes hundreds of such fits."""

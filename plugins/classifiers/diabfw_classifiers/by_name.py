@@ -38,10 +38,8 @@ class ByName(EstimatorClassifier):
             fix = "use [ensembles] to combine models"
             raise InputError(Fault("name", f"{self.name} wraps other estimators; {fix}")) from None
         if unknown := sorted(self.params.keys() - known):
-            advice = {key: suggest(key, sorted(known)) for key in unknown}
-            raise InputError(
-                *(Fault(f"params.{k}", f"cannot be set. {advice[k]}") for k in unknown)
-            )
+            hints = {key: suggest(key, sorted(known)) for key in unknown}
+            raise InputError(*(Fault(f"params.{k}", f"cannot be set. {hints[k]}") for k in unknown))
         self.build(Context())._validate_params()
 
     @property

@@ -118,11 +118,8 @@ class Svc(WeightedClassifier):
                 outcome = np.r_[outcome, train.outcome[fold.test]]
         shift, slope = fit_platt(margins, outcome)
         whole = solve(np.arange(len(values)))
-        scaled = {
-            "coefficients": slope * whole.coefficients,
-            "intercept": slope * whole.intercept + shift,
-        }
-        return attrs.evolve(whole, **scaled)
+        intercept = slope * whole.intercept + shift
+        return SupportVectors(kernel, whole.vectors, slope * whole.coefficients, intercept)
 
     def _solver(self, kernel: str, gamma: float) -> Any:
         from sklearn.svm import SVC

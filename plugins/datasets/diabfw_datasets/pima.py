@@ -11,7 +11,7 @@ _ZERO_IS_MISSING = ("Glucose", "BloodPressure", "SkinThickness", "Insulin", "BMI
 
 @attrs.frozen(slots=False)
 class Pima(PublicTable):
-    """768 women, 268 of whom developed diabetes within five years. Bundled."""
+    """768 women, 268 of whom developed diabetes within five years."""
 
     name: ClassVar = "pima"
     file_name: ClassVar = "pima.csv"
@@ -54,7 +54,8 @@ class Frankfurt(Pima):
         licence="See its page on Kaggle",
         citation="No publication describes it.",
         faults=(
-            "Only 744 of its rows are distinct, and 1,981 are rows of Pima, so it is not a second cohort.",
+            "Only 744 of its rows are distinct, and 1,981 are rows of Pima, so it is not a second "
+            "cohort.",
             "Zero means missing, as in Pima. It is read as missing.",
         ),
     )

@@ -1,5 +1,6 @@
 """What the public tables share: a card, and a file that is bundled, downloaded or put in place."""
 
+import functools
 import os
 import shutil
 import tempfile
@@ -35,13 +36,19 @@ class Download:
     zipped: bool = False
 
 
-class AbsentTableError(InputError):
-    """A public table is not on this machine. The message says how to get it."""
-
-
 def data_folder() -> Path:
     folder = os.environ.get("DIABFW_DATA") or Path(platformdirs.user_cache_dir("diabfw"), "data")
     return Path(folder).expanduser()
+
+
+@functools.lru_cache(maxsize=4)
+def _read_once(
+    path: Path, _modified: int, wanted: tuple[str, ...], encoding: str | None
+) -> "RawTable":
+    """`diabfw reproduce` loads a table once for each seed, and Dryad's workbook takes seconds."""
+    from diabfw_kit.tables.files import read_table
+
+    return read_table(path, wanted, encoding=encoding)
 
 
 class PublicTable(TableDataset):
@@ -67,13 +74,17 @@ class PublicTable(TableDataset):
         return f"run `diabfw datasets fetch {cls.name}`, or {by_hand}" if cls.download else by_hand
 
     @classmethod
+    def absence(cls) -> str:
+        return f"the table {cls.name} is not here; {cls.how_to_get()}"
+
+    @classmethod
     def fetch(cls) -> Path:
         """Download the file, unless it is already here. Only a checked file is put in place."""
         target, download = cls.location(), cls.download
         if target.is_file():
             return target
         if download is None:
-            raise AbsentTableError(f"{cls.name} needs a login at its source, so {cls.how_to_get()}")
+            raise InputError(f"{cls.name} needs a login at its source, so {cls.how_to_get()}")
         import pooch
 
         pooch.get_logger().setLevel("WARNING")
@@ -92,19 +103,15 @@ class PublicTable(TableDataset):
                 shutil.move(got, target)
         except (OSError, ValueError, KeyError, zipfile.BadZipFile) as error:
             by_hand = f"Get {cls.file_name!r} from {cls.by_hand} and save it as {target}"
-            raise AbsentTableError(
-                f"could not download {cls.name} ({error!s:.300}). {by_hand}"
-            ) from None
+            raise InputError(f"could not download {cls.name} ({error!s:.300}). {by_hand}") from None
         return target
 
     @classmethod
     def _read(cls, path: Path) -> "RawTable":
-        from diabfw_kit.tables.files import read_table
-
-        return read_table(path, [*cls.units], encoding=cls.text_encoding)
+        return _read_once(path, path.stat().st_mtime_ns, tuple(cls.units), cls.text_encoding)
 
     def read(self, request: DataRequest) -> "RawTable":
         # A run never reaches the network: only `diabfw datasets fetch` does.
         if not self.location().is_file():
-            raise AbsentTableError(f"the table {self.name} is not here; {self.how_to_get()}")
+            raise InputError(self.absence())
         return self._read(self.location())

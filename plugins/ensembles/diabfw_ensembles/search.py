@@ -22,7 +22,10 @@ class Grid(Judged, Tuner):
 
     def objections(self, space: Space) -> Iterator[str]:
         if (count := math.prod(map(len, space.values()))) > MOST_CANDIDATES:
-            yield f'the grid has {count:,} points, over {MOST_CANDIDATES:,}; use = "random" tries some'
+            yield (
+                f'the grid has {count:,} points, over {MOST_CANDIDATES:,}; use = "random" tries '
+                "some"
+            )
 
     def candidates(self, space: Space, seed: int) -> Iterable[Sequence[Any]]:
         return itertools.product(*space.values())

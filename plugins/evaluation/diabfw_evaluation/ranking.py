@@ -13,11 +13,8 @@ def _tally(predictions: Predictions) -> tuple[Floats, Floats, Ints]:
     if predictions.outcome.min() == predictions.outcome.max():
         raise UndefinedMetricError("the rows are all of one class")
     _, place = np.unique(predictions.score, return_inverse=True)
-    return (
-        np.bincount(place, predictions.outcome),
-        np.bincount(place, 1 - predictions.outcome),
-        place,
-    )
+    cases = np.bincount(place, predictions.outcome).astype(float)
+    return cases, np.bincount(place) - cases, place
 
 
 @attrs.frozen

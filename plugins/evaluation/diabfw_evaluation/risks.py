@@ -13,7 +13,7 @@ _EPSILON = float(np.finfo(float).eps)
 
 def _logits(predictions: Predictions) -> Floats:
     risks = predictions.risk.clip(_EPSILON, 1 - _EPSILON)
-    return np.log(risks) - np.log1p(-risks)
+    return np.asarray(np.log(risks) - np.log1p(-risks))
 
 
 @attrs.frozen

@@ -86,7 +86,8 @@ class Holdout(_Random):
 
 @attrs.frozen
 class ByColumn(Splitter):
-    """A fold for each value of a column, such as a site, in sorted order. It is never a predictor."""
+    """A fold for each value of a column, such as a site, in sorted order. It is never a
+    predictor."""
 
     column: str = option("The column that fixes the folds.")
 

@@ -7,6 +7,10 @@ import jax.numpy as jnp
 from diabfw_kit.layers import LSTM, ConvPool, as_sequence, flatten, glorot
 
 
+def _drop(values: jax.Array, rate: float, training: bool) -> jax.Array:
+    return jnp.asarray(nn.Dropout(rate)(values, deterministic=not training))
+
+
 class Dense(nn.Module):
     layers: tuple[int, ...]
     dropout: tuple[float, ...]
@@ -15,7 +19,7 @@ class Dense(nn.Module):
     def __call__(self, rows: jax.Array, training: bool) -> jax.Array:
         for units, rate in zip(self.layers, self.dropout, strict=True):
             rows = nn.relu(nn.Dense(units, kernel_init=glorot)(rows))
-            rows = nn.Dropout(rate)(rows, deterministic=not training)
+            rows = _drop(rows, rate, training)
         return rows
 
 
@@ -31,7 +35,7 @@ class Cnn(nn.Module):
             sequence = ConvPool(count)(sequence)
         if self.dense:
             return Dense(self.dense, (self.dropout,) * len(self.dense))(flatten(sequence), training)
-        return nn.Dropout(self.dropout)(flatten(sequence), deterministic=not training)
+        return _drop(flatten(sequence), self.dropout, training)
 
 
 class Lstm(nn.Module):
@@ -44,7 +48,7 @@ class Lstm(nn.Module):
         sequence = as_sequence(rows)
         for count in self.filters:
             sequence = ConvPool(count)(sequence)
-        return nn.Dropout(self.dropout)(LSTM(self.units)(sequence), deterministic=not training)
+        return _drop(LSTM(self.units)(sequence), self.dropout, training)
 
 
 class Transformer(nn.Module):
@@ -65,4 +69,4 @@ class Transformer(nn.Module):
             tokens += drop(nn.MultiHeadDotProductAttention(self.heads)(nn.LayerNorm()(tokens)))
             widened = nn.relu(nn.Dense(2 * self.width)(nn.LayerNorm()(tokens)))
             tokens += drop(nn.Dense(self.width)(widened))
-        return nn.LayerNorm()(jnp.mean(tokens, axis=1))
+        return jnp.asarray(nn.LayerNorm()(jnp.mean(tokens, axis=1)))

@@ -16,12 +16,12 @@ _FLATTEST_SLOPE = 1e-3
 
 def expit(logits: Floats) -> Floats:
     small = np.exp(-np.abs(logits))
-    return np.where(logits >= 0, 1, small) / (1 + small)
+    return np.asarray(np.where(logits >= 0, 1, small) / (1 + small))
 
 
 def logit(risks: Floats, margin: float = 1e-15) -> Floats:
     """Finite at 0 and 1, and unlike clipping it keeps the order of risks near them."""
-    return np.log(risks + margin) - np.log(1 - risks + margin)
+    return np.asarray(np.log(risks + margin) - np.log(1 - risks + margin))
 
 
 @attrs.frozen(eq=False)

@@ -5,6 +5,7 @@ its compile time. This one fuses into whatever uses it. It is not for cryptograp
 """
 
 import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -31,7 +32,7 @@ def _random_bits(key: jax.Array, width: int, shape: tuple[int, ...]) -> jax.Arra
     return bits.astype(f"uint{width}")
 
 
-def _fold_in(key: jax.Array, data: jax.Array) -> jax.Array:
+def _fold_in(key: jax.Array, data: Any) -> jax.Array:
     return _mix(_hash(key, data) + key + np.array([0x9E3779B9, 0x7F4A7C15], np.uint32))
 
 

@@ -54,7 +54,10 @@ class Undersample(Balancer):
 
 @attrs.frozen
 class DropSparseRows(Resampler):
-    """Drops training rows with many gaps. Every test row is still scored, as a patient would be."""
+    """Drops training rows with many gaps. Every test row is still scored, as a patient would be.
+
+    Columns that most rows lack do not count, or they would condemn every row.
+    """
 
     max_missing: float = option(
         "The largest share of gaps in a row that stays.", 0.1, at_least=0, below=1
@@ -64,5 +67,7 @@ class DropSparseRows(Resampler):
     passes_on: ClassVar = ANY_INPUT
 
     def resample(self, train: Sample, context: Context) -> Resampled:
-        gaps = np.isnan(train.features.values).mean(axis=1)
-        return _picked(train, np.flatnonzero(gaps <= self.max_missing))
+        gaps = np.isnan(train.features.values)
+        counted = gaps[:, gaps.mean(axis=0) <= 0.5]
+        allowed = self.max_missing * counted.shape[1] + 1e-9
+        return _picked(train, np.flatnonzero(counted.sum(axis=1) <= allowed))

@@ -93,7 +93,7 @@ class _ByContingency(_Ranking):
 
 @attrs.frozen
 class SelectByChiSquare(_ByContingency):
-    """Keeps the columns with the smallest p-values in Pearson's chi-square test with the outcome."""
+    """Keeps the columns with the smallest p-values in Pearson's chi-square test."""
 
     def merit(self, observed: Ints, expected: Floats) -> float:
         # Wilson and Hilferty's normal score orders p-values that would underflow.
@@ -104,7 +104,7 @@ class SelectByChiSquare(_ByContingency):
 
 @attrs.frozen
 class SelectByMutualInformation(_ByContingency):
-    """Keeps the columns that share most information with the outcome, less Miller and Madow's bias."""
+    """Keeps the columns that tell most about the outcome, less Miller and Madow's bias."""
 
     def merit(self, observed: Ints, expected: Floats) -> float:
         information = np.sum(observed * np.log(np.maximum(observed, 1) / expected))

@@ -110,7 +110,7 @@ class Smote(_Synthesiser):
 
 @attrs.frozen
 class Adasyn(_Synthesiser):
-    """ADASYN (He et al. 2008). A new row's yes/no and category values are its nearest real row's."""
+    """ADASYN (He et al. 2008). Yes/no and category values come from the nearest real row."""
 
     def make_up(self, train: Sample, options: dict[str, Any]) -> Floats:
         from imblearn.over_sampling import ADASYN

@@ -70,7 +70,7 @@ def type_column(
     column: Any, variable: Variable, style: Style, *, as_labels: bool = False
 ) -> Series:
     """`as_labels` reads a few numbers mixed with words, such as 0, 1 and Borderline, as levels."""
-    kind = "category" if variable.levels is not None else variable.kind
+    kind: str | None = "category" if variable.levels is not None else variable.kind
     kind = kind or ("number" if variable.range or variable.column_unit else None)
     codes: list[object] = [*variable.missing]
     may_be_commas = style.decimal == "," or (style.decimal is None and style.semicolons)
@@ -200,9 +200,15 @@ class _Cells:
         if mark is None:
             readable &= ~numbers.matches(self._digits, "[.,]" if self._style.semicolons else ",")
             if (readable != valid["."] & self._present).any():
-                why = 'could have a decimal or a thousands mark; give decimal = "." or "," under [data]'
+                why = (
+                    'could have a decimal or a thousands mark; give decimal = "." or "," under '
+                    "[data]"
+                )
         elif ((valid["."] | valid[","]) & self._present & ~readable).any():
-            why = f'is not a number with this file\'s decimal mark, "{mark}"; write all numbers one way'
+            why = (
+                f'is not a number with this file\'s decimal mark, "{mark}"; write all numbers one '
+                "way"
+            )
         values = numbers.parse(self._digits, readable, mark or ".")
         if kind != "number" and np.isin(values[readable], (0, 1)).all():
             values[self._among(words.YES) & self._present] = 1
@@ -241,7 +247,10 @@ class _Cells:
             _, first = np.unique(codes[commonest_first], return_index=True)
             levels = tuple(self._texts.take(commonest_first[first]).to_pylist())
         unreadable = np.isnan(codes) & ~self._missing & self._present
-        why = f"is not one of its levels ({', '.join(levels[:_FEW_LEVELS])}); add it, or use recode or missing"
+        why = (
+            f"is not one of its levels ({', '.join(levels[:_FEW_LEVELS])}); add it, or use recode "
+            "or missing"
+        )
         return Series(
             "category", codes[self._rows], levels, unreadable=unreadable[self._rows], why=why
         )

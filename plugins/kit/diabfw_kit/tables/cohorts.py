@@ -229,7 +229,7 @@ class CohortBuilder:
         return "identifier" if not is_measure and identifies(name, series, values) else None
 
     def _join_identifiers(self, groups: Ints) -> Ints:
-        """Rows that share any patient identifier stay together, whether or not the recipe names it."""
+        """Rows that share any patient identifier stay together, named in the recipe or not."""
         read, dataset = self._read, self._dataset
         spoken_for = {read.resolve(n) for n in (*dataset.allow, dataset.group, dataset.target) if n}
         found = [name for name, reason in self.left_out.items() if reason == "identifier"]
@@ -241,11 +241,14 @@ class CohortBuilder:
             if read.take_flaws() or np.nanmax(series.values, initial=0) > 2**53:
                 series = read.labels(name)
             codes = self._codes(series)
-            if identifies(name, series, series.values[self._kept]) == "patients":
-                if repeats := len(codes) - len(np.unique(codes)):
-                    groups = join_groups(groups, codes)
-                    message = f"{repeats:,} rows repeat a value of {name!r}; rows that share one stay in one fold."
-                    self._findings.append(Finding("repeated-identifier", message))
+            repeats = len(codes) - len(np.unique(codes))
+            if repeats and identifies(name, series, series.values[self._kept]) == "patients":
+                groups = join_groups(groups, codes)
+                message = (
+                    f"{repeats:,} rows repeat a value of {name!r}; rows that share one stay in "
+                    "one fold."
+                )
+                self._findings.append(Finding("repeated-identifier", message))
         read.take_flaws()
         return groups
 
@@ -256,9 +259,15 @@ class CohortBuilder:
             count, present = int(outside.sum()), np.count_nonzero(~np.isnan(values))
             if not count:
                 continue
-            evidence = f"{count:,} of {present:,} values, such as {values[outside][0]:g}, {flaw.why.replace('is', 'are', 1)}"
+            evidence = (
+                f"{count:,} of {present:,} values, such as {values[outside][0]:g}, "
+                f"{flaw.why.replace('is', 'are', 1)}"
+            )
             if count > _MOST_IMPLAUSIBLE * present:
-                fix = "give column_unit if the file has another unit, missing if they are codes, or widen it"
+                fix = (
+                    "give column_unit if the file has another unit, missing if they are codes, or "
+                    "widen it"
+                )
                 self._faults.append(Fault(f"variables.{name}.range", f"{evidence}; {fix}"))
             else:
                 self._findings.append(

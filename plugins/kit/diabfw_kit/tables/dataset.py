@@ -4,7 +4,7 @@ import codecs
 import contextlib
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import attrs
 
@@ -58,7 +58,7 @@ class TableDataset(Dataset):
             faults.append(
                 Fault("positive", "belongs with target; an outcome expression needs none")
             )
-        if self.target is None and self.outcome is None and not self.defaults:
+        if self.target is None and self.outcome is None and not self.default_study():
             faults.append(
                 Fault("target", "is missing; name the outcome's column, or write an outcome")
             )
@@ -74,6 +74,9 @@ class TableDataset(Dataset):
                 faults += error.under(f"variables.{name}.column_unit")
         if faults:
             raise InputError(*faults)
+
+    def default_study(self) -> dict[str, object]:
+        return dict(self.defaults)
 
     def expressions(self) -> dict[str, str]:
         found = {"outcome": self.outcome}
@@ -97,10 +100,10 @@ class TableDataset(Dataset):
 
         defined = self
         if self.target is None and self.outcome is None:
-            unset = {
-                key: value for key, value in self.defaults.items() if getattr(self, key) is None
-            }
-            defined = attrs.evolve(self, **unset)  # type: ignore[arg-type]
+            defaults: dict[str, Any] = self.default_study()
+            defaults["include"] = defaults.get("include", {}) | self.include
+            unset = {k: v for k, v in defaults.items() if k == "include" or not getattr(self, k)}
+            defined = attrs.evolve(self, **unset)
         raw = defined.read(request) if request.frame is None else from_frame(request.frame)
         return build_cohort(defined, raw, request)
 

@@ -10,8 +10,10 @@ from diabfw import Floats
 _MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"([ t]\d{1,2}:\d{2}.*)?"
 LOOKS_LIKE_A_DATE = (
-    rf"^(\d{{4}} ?[-/.年] ?\d{{1,2}} ?[-/.月] ?\d{{1,2}}日?|\d{{1,2}}[-/.]\d{{1,2}}[-/.](\d{{2}}|\d{{4}})"
-    rf"|\d{{1,2}}(st|nd|rd|th)?[ -]?{_MONTH}[ ,-]*\d{{2,4}}|{_MONTH} \d{{1,2}}(st|nd|rd|th)?,? \d{{4}}),?{_TIME}$"
+    rf"^(\d{{4}} ?[-/.年] ?\d{{1,2}} ?[-/.月] ?\d{{1,2}}日?|\d{{1,2}}[-/.]\d{{1,2}}[-/.](\d{{2}}|"
+    rf"\d{{4}})"
+    rf"|\d{{1,2}}(st|nd|rd|th)?[ -]?{_MONTH}[ ,-]*\d{{2,4}}|{_MONTH} \d{{1,2}}(st|nd|rd|th)?,? "
+    rf"\d{{4}}),?{_TIME}$"
 )
 
 _ORDERS = (
@@ -32,7 +34,7 @@ def _days(texts: list[str], formats: tuple[str, ...]) -> Floats:
 
 
 def parse_dates(texts: list[str], date_format: str | None) -> tuple[Floats, str]:
-    """The days of these folded texts, NaN where there is no one reading, and the reason for that."""
+    """The days of these folded texts, NaN where there is no one reading, and why not."""
     if date_format:
         return _days(texts, (date_format,)), f"is not a date of the form {date_format}"
     bare = [re.sub(rf"{_TIME}$|(?<=\d)(st|nd|rd|th)", "", text) for text in texts]

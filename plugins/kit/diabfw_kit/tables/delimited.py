@@ -52,7 +52,8 @@ _OPENERS: dict[str, Callable[[Path], Any]] = {
 def _read_utf8(path: Path, encoding: str) -> bytes:
     content = bytearray()
     try:
-        with _OPENERS.get(path.suffix.lower(), lambda plain: plain.open("rb"))(path) as file:
+        opener = _OPENERS.get(path.suffix.lower())
+        with opener(path) if opener else path.open("rb") as file:
             while chunk := file.read(_READ_AT_ONCE):
                 content += chunk
                 if len(content) > LARGEST_FILE_BYTES:
@@ -72,13 +73,15 @@ def _read_utf8(path: Path, encoding: str) -> bytes:
 
 def _not_text(path: Path, encoding: str, where: str) -> InputError:
     return InputError(
-        f"{path.name} is not {encoding.upper()} text{where}. Save it as CSV UTF-8, or name its encoding "
+        f"{path.name} is not {encoding.upper()} text{where}. Save it as CSV UTF-8, or name its "
+        "encoding "
         'under [data], as in encoding = "cp1252", "gbk" or "utf-16" (--set data.encoding=cp1252)'
     )
 
 
 def _records(content: bytes, delimiter: str) -> Iterator[tuple[list[str], int, int]]:
-    """Each record that is not an empty line, with its last line's number and the offset after it."""
+    """Each record that is not an empty line, with its last line's number and the offset after
+    it."""
     offset = 0
 
     def lines() -> Iterator[str]:
@@ -176,7 +179,8 @@ def _ragged(
         if len(cells) != layout.width and "".join(cells).strip():
             text = layout.delimiter.join(cells)
             return InputError(
-                f"{path.name}, line {line} has {len(cells)} cells where the header has {layout.width}: "
+                f"{path.name}, line {line} has {len(cells)} cells where the header has "
+                f"{layout.width}: "
                 f"{text!r:.80}. Delete it if it is a note, or mend its separators and quotes"
             )
     return InputError(

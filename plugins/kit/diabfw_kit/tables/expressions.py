@@ -225,10 +225,8 @@ class _Evaluation:
                     advice = suggest(str(constant), series.levels)
                     raise InputError(f"{ast.unparse(side)} is never {constant!r}. {advice}")
                 return _unless_missing(series.values == code, series.values)
-            if series and series.kind == "number" and words.label(constant) in words.YES | words.NO:
-                if isinstance(constant, str | bool) and not str(constant).isdigit():
-                    raise InputError(
-                        f"{ast.unparse(side)} holds numbers, so it is never {constant!r}"
-                    )
+            is_answer = words.label(constant) in (words.YES | words.NO) - {"0", "1"}
+            if series and series.kind == "number" and is_answer:
+                raise InputError(f"{ast.unparse(side)} holds numbers, so it is never {constant!r}")
         a, b = self._number(left), self._number(right)
         return _unless_missing(a == b, a, b)

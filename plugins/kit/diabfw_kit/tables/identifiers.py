@@ -8,7 +8,10 @@ from diabfw import Floats
 from diabfw_kit.tables.cells import Series
 from diabfw_kit.tables.words import tokens
 
-_PERSON = r"(patient|pat|pt|subject|subj|participant|person|respondent|individual|member|record|case|study)"
+_PERSON = (
+    r"(patient|pat|pt|subject|subj|participant|person|respondent|individual|member|record|case|"
+    r"study)"
+)
 _NUMBER = r"(id|identifier|no|nr|nbr|num|number|code|key)"
 _CERTAIN = re.compile(
     rf"{_PERSON} ?{_NUMBER}|{_NUMBER} ?{_PERSON}|id|pid|eid|uid|uuid|mrn|seqn|u?subjid|identifier"

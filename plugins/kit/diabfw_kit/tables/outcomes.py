@@ -44,8 +44,10 @@ def outcome_of(
         raise InputError(
             Fault(
                 "target",
-                f"{name!r} has {len(seen):,} labels, not two: {tally}. Sort them all into positive = [...] "
-                "and negative = [...], leave some out with an include rule, or write an outcome expression",
+                f"{name!r} has {len(seen):,} labels, not two: {tally}. Sort them all into "
+                "positive = [...] "
+                "and negative = [...], leave some out with an include rule, or write an outcome "
+                "expression",
             )
         )
     if not cases:

@@ -89,7 +89,7 @@ def assemble(
     *,
     keep_empty_rows: bool = False,
 ) -> RawTable:
-    """Name the columns, drop the empty rows and unnamed empty columns, and refuse what is unclear."""
+    """Name the columns, drop what is empty, and refuse what is unclear."""
     rows = len(columns[0]) if columns else 0
     check_size(source, len(columns), rows)
     named: dict[str, Any] = {}
@@ -120,12 +120,11 @@ def assemble(
 
 def _refuse_totals(table: RawTable) -> None:
     for row in range(max(1, table.rows - 3), table.rows):
-        for header, column in table.columns.items():
-            text = fold(table.cell(header, row))
-            if _TOTALS.fullmatch(text) and pc.sum(pc.equal(column, column[row])).as_py() == 1:
-                if header == next(h for h, cells in table.columns.items() if cells[row].as_py()):
-                    cause = f"column {header!r} holds {table.cell(header, row)!r}"
-                    _stop_at_totals(table, row, cause)
+        header = next((h for h, cells in table.columns.items() if cells[row].as_py()), None)
+        if header and _TOTALS.fullmatch(fold(table.cell(header, row))):
+            column = table.columns[header]
+            if pc.sum(pc.equal(column, column[row])).as_py() == 1:
+                _stop_at_totals(table, row, f"column {header!r} holds {table.cell(header, row)!r}")
     sums = [header for header, column in table.columns.items() if _ends_in_its_sum(column)]
     if len(sums) >= 2:
         value = table.cell(sums[0], table.rows - 1)
