@@ -54,8 +54,10 @@ class Recipe:
         return self.settings.leaks or Leaks()
 
     def only(self, names: Collection[str]) -> "Recipe":
-        """This recipe with fewer results. Those that remain do not change."""
-        return attrs.evolve(self, results={name: self.results[name] for name in names})
+        """This recipe with just these results and their members, which do not change."""
+        kept = {name: self.results[name] for name in names}
+        members = [node for node in nodes_of(kept.values()) if isinstance(node, Model | Vote)]
+        return attrs.evolve(self, results=kept | {node.name: node for node in members})
 
     def uses(self) -> list[Use]:
         nodes = nodes_of(self.results.values())

@@ -121,6 +121,6 @@ class Run:
             self.folder / "predictions.csv",
             dtype={"row": "Int64", "model": "str"},
             keep_default_na=False,
-            na_values={"row": [""]},
-            float_precision="round_trip",
+            na_values=[""],
+            engine="pyarrow",
         )

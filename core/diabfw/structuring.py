@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import attrs
 import cattrs
+from cattrs.cols import mapping_structure_factory
 from cattrs.gen import make_dict_structure_fn, override
 
 from diabfw.errors import Fault, InputError, suggest
@@ -127,6 +128,10 @@ def _tuple_hook(kind: Any) -> Callable[[Any, Any], Any]:
     return _only_from(list | tuple, lambda value, _: tuple(as_list(value, list)))
 
 
+def _dict_hook(kind: Any) -> Callable[[Any, Any], Any]:
+    return _only_from(dict, mapping_structure_factory(kind, _converter))
+
+
 def _class_hook(kind: type) -> Callable[[Any, Any], Any]:
     def field_hook(field: "attrs.Attribute[Any]") -> Callable[[Any, Any], Any]:
         # attrs stops at a class's first failed validator; run here, every field's is reported.
@@ -175,6 +180,6 @@ _converter.register_structure_hook_func(_is_union, _union)
 _converter.register_structure_hook_factory(_made_from(tuple), _tuple_hook)
 _converter.register_structure_hook_factory(
     _made_from(dict),
-    lambda kind: _only_from(dict, _converter.gen_structure_mapping(kind)),
+    _dict_hook,
 )
 _converter.register_structure_hook_factory(attrs.has, _class_hook)

@@ -49,8 +49,9 @@ def history_of(
     """From a library's logs for the training and the validation rows."""
     history = {}
     for prefix, log in zip(("", "validation_"), logs, strict=False):
+        errors = next(values for name, values in log.items() if name.startswith(error))
         history[f"{prefix}loss"] = [float(value) for value in log[loss]]
-        history[f"{prefix}accuracy"] = [1 - float(value) for value in log[error]]
+        history[f"{prefix}accuracy"] = [1 - float(value) for value in errors]
     return history
 
 

@@ -51,7 +51,9 @@ class Catboost(Booster):
         ]
         params = {
             "loss_function": "Logloss",
-            "custom_metric": ["ZeroOneLoss"] if sets[1:] else [],
+            "custom_metric": ["ZeroOneLoss:use_weights=false;hints=skip_train~false"]
+            if sets[1:]
+            else [],
             "iterations": self.n_estimators,
             "learning_rate": self.learning_rate,
             "depth": self.max_depth,

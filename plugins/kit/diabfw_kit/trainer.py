@@ -106,12 +106,12 @@ def train_network(
     history: dict[str, list[float]] = defaultdict(list)
 
     def record(prefix: str, logits: Floats, outcome: Ints) -> None:
-        loss = float(np.mean(np.logaddexp(0, np.where(outcome, -logits, logits))))
-        if not np.isfinite(loss):
+        if not np.isfinite(logits).all():
             raise FloatingPointError(
                 "training diverged; standardize its inputs or lower learning_rate"
             )
-        history[f"{prefix}loss"].append(loss)
+        losses = np.logaddexp(0, np.where(outcome, -logits, logits), dtype=float)
+        history[f"{prefix}loss"].append(float(losses.mean()))
         history[f"{prefix}accuracy"].append(float(np.mean((logits > 0) == outcome)))
 
     best: dict[str, Floats] | None = None

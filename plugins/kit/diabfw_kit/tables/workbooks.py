@@ -32,7 +32,10 @@ def read_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Raw
             if not names:
                 advice = suggest(sheet or "", book.sheet_names)
                 raise InputError(f"{path.name} has no sheet {sheet!r}. {advice}")
-            sheets = {name: book.get_sheet_by_name(name).to_python(False) for name in names}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(False)
+                for name in names
+            }
     except (python_calamine.CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{path.name} cannot be read as a workbook: {error}") from None
 

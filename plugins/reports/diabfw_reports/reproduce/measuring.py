@@ -137,7 +137,7 @@ def _measure(
             and sum(s.cohort.predictors.values.size for s in waiting) < _MOST_CELLS_AT_ONCE
         ):
             continue
-        each = len(waiting[0].splits) * len(models)
+        each = len(waiting[0].splits) * len(waiting[0].recipe.results)
         if bar is None:
             bar = diabfw.progress_bar(seeds * each, f"{recipe.name}, {evaluation['use']}, {label}")
         advance = functools.partial(_advance, bar, bar.n)

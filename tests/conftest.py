@@ -1,0 +1,56 @@
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+# The plugins in spies.py are found as any other package's are: through entry points.
+_SITE = tempfile.TemporaryDirectory()
+_INFO = Path(_SITE.name, "diabfw_spies-1.0.dist-info")
+_INFO.mkdir()
+(_INFO / "METADATA").write_text("Metadata-Version: 2.1\nName: diabfw-spies\nVersion: 1.0\n")
+(_INFO / "entry_points.txt").write_text(
+    """
+[diabfw.classifiers]
+spy = spies:SpyClassifier
+faulty = spies:Faulty
+[diabfw.preprocessors]
+spy_step = spies:SpyStep
+[diabfw.listeners]
+spy_listener = spies:SpyListener
+"""
+)
+sys.path.append(_SITE.name)
+
+
+@pytest.fixture(autouse=True)
+def _private_folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("DIABFW_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([_SITE.name, str(Path(__file__).parent)]))
+
+
+@pytest.fixture
+def seen():
+    import spies
+
+    spies.SEEN.clear()
+    return spies.SEEN
+
+
+@pytest.fixture
+def real():
+    """The path of a real table under DIABFW_DATA; skips the test where it is absent."""
+
+    def find(name):
+        path = Path(os.environ.get("DIABFW_DATA", "absent"), name)
+        if not path.exists():
+            pytest.skip(f"needs {name} under DIABFW_DATA")
+        return path
+
+    return find

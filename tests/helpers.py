@@ -1,0 +1,80 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import tomli_w
+
+import diabfw
+
+ROOT = Path(__file__).parents[1]
+COMMAND = str(Path(sys.executable).with_name("diabfw"))
+PREPARE = [{"use": "encode"}, {"use": "impute"}, {"use": "standardize"}]
+
+
+def cli(*arguments, status=0):
+    """Run the installed command."""
+    done = subprocess.run([COMMAND, *map(str, arguments)], capture_output=True, text=True)
+    assert done.returncode == status, done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def cohort(rows=300, columns=4, signal=1.5, prevalence=0.5, seed=0):
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(random.normal(size=(rows, columns)).round(6)).add_prefix("x")
+    logits = signal * table.iloc[:, -1] + np.log(prevalence / (1 - prevalence))
+    return table.assign(y=(random.random(rows) < 1 / (1 + np.exp(-logits))).astype(int))
+
+
+def recipe(model="logistic", steps=PREPARE, **tables):
+    model = {"use": model} if isinstance(model, str) else model
+    return {
+        "data": {"use": "table", "target": "y"},
+        "evaluation": {"use": "kfold", "folds": 5},
+        "features": {"raw": {"steps": steps}},
+        "models": {"m": {"features": ["raw"], **model}},
+        **tables,
+    }
+
+
+def run(document, table=None, **options):
+    return diabfw.run(document, data=table, **{"cache": False, "metrics_only": True, **options})
+
+
+def saved(document, table=None, name="recipe.toml"):
+    """Write a recipe, and its table beside it."""
+    if table is not None:
+        table.to_csv("table.csv", index=False)
+        document = {**document, "data": {**document["data"], "path": "table.csv"}}
+    Path(name).write_text(tomli_w.dumps(document), encoding="utf-8")
+    return name
+
+
+def value(finished, metric="auc", model=None):
+    results = finished.results
+    return results["models"][model or results["primary"]]["metrics"][metric]["value"]
+
+
+def findings(finished):
+    return {finding["code"]: finding["message"] for finding in finished.results["findings"]}
+
+
+def sample(values, outcome, columns=None):
+    values = np.asarray(values, dtype=float)
+    features = (
+        diabfw.Features(values, columns) if columns else diabfw.Features.numbered(values, "x")
+    )
+    return diabfw.Sample(features, np.asarray(outcome), np.arange(len(values)))
+
+
+def samples(rows=300, columns=5, seed=0, **options):
+    """A training and a test sample."""
+    table = cohort(2 * rows, columns, seed=seed, **options)
+    whole = sample(table.iloc[:, :-1], table.y)
+    return whole.take(np.arange(rows)), whole.take(np.arange(rows, 2 * rows))
+
+
+def fit(kind, name, train, /, seed=0, threads=1, **options):
+    return diabfw.component(kind, name, **options).fit(train, diabfw.Context(seed, threads))

@@ -1,0 +1,92 @@
+import os
+from pathlib import Path
+
+import pytest
+from helpers import cli, cohort, recipe, run
+
+from diabfw.cache import cache_folder, cached_files
+
+STEPS = [{"use": "spy_step", "name": "first"}, {"use": "spy_step", "name": "second"}]
+
+
+def refitted(seen, table, **overrides):
+    seen.clear()
+    finished = run(recipe("spy", STEPS), table, cache=True, overrides=overrides)
+    return {name for kind, name, *_ in seen if kind == "fit"}, finished.results["models"]
+
+
+def test_only_what_changed_is_fitted_again(seen):
+    table = cohort(100)
+    everything, results = refitted(seen, table)
+    assert everything == {"first", "second", "spy"}
+    assert refitted(seen, table) == (set(), results)
+    assert refitted(seen, table, title="Another")[0] == set()
+    assert refitted(seen, table, **{"models.m.name": "new"})[0] == {"new"}
+    assert refitted(seen, table, **{"features.raw.steps.1.name": "new"})[0] == {"new", "spy"}
+    assert refitted(seen, table, seed=1)[0] == everything
+    assert refitted(seen, table.assign(x1=table.x1 + 1e-9))[0] == everything
+
+
+@pytest.mark.parametrize("what", ["_environment", "_source"])
+def test_other_code_does_not_use_these_fits(seen, monkeypatch, what):
+    everything, _ = refitted(seen, cohort(100))
+    monkeypatch.setattr(f"diabfw.cache.{what}", lambda *_: "newer")
+    assert refitted(seen, cohort(100))[0] == everything
+
+
+def test_a_damaged_entry_is_fitted_again(seen):
+    first = refitted(seen, cohort(100))
+    for _, size, path in cached_files():
+        path.write_bytes(path.read_bytes()[: size // 2])
+    assert refitted(seen, cohort(100)) == first
+
+
+def test_every_kind_of_fit_comes_back_exactly():
+    names = [
+        "random_forest",
+        "svc",
+        "knn",
+        "naive_bayes",
+        "xgboost",
+        "lightgbm",
+        "catboost",
+        "adaboost",
+    ]
+    models = {name: {"use": name, "features": ["raw"]} for name in names}
+    models["dense"] = {"use": "dense", "epochs": 2, "patience": 1, "features": ["raw"]}
+    models["named"] = {
+        "use": "sklearn",
+        "name": "QuadraticDiscriminantAnalysis",
+        "features": ["raw"],
+    }
+    document = recipe(models=models, evaluation={"use": "holdout"})
+    cold = run(document, cohort(150), cache=True)
+    written = {
+        path: path.stat().st_ino for _, _, path in cached_files() if path.parent == cache_folder()
+    }
+    assert run(document, cohort(150), cache=True).results == cold.results
+    assert {path: path.stat().st_ino for path in written} == written
+
+
+def test_the_cache_is_private_bounded_and_easy_to_clear(monkeypatch):
+    monkeypatch.setenv("DIABFW_CACHE_MB", "1")
+    run(
+        recipe({"use": "random_forest"}, evaluation={"use": "kfold", "folds": 10}),
+        cohort(),
+        cache=True,
+    )
+    assert cache_folder().stat().st_mode & 0o077 == 0
+    assert 0 < sum(size for _, size, _ in cached_files()) <= 10**6
+    (mine := Path(os.environ["DIABFW_CACHE"], "mine.txt")).write_text("")
+    assert "of 1 MB" in cli("cache", "show").stdout
+    cli("cache", "clear")
+    assert not cached_files()
+    assert mine.exists()
+
+
+def test_a_run_works_without_a_usable_cache_and_no_cache_writes_none(monkeypatch):
+    run(recipe(), cohort(), cache=False)
+    assert not cache_folder().exists()
+    Path("file").write_text("")
+    monkeypatch.setenv("DIABFW_CACHE", "file")
+    assert run(recipe(), cohort(), cache=True).results["models"]
