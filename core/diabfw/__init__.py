@@ -5,4 +5,12 @@ Names are imported on first use, so that `diabfw --help` loads no array library.
 
 import lazy_loader
 
-__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+_own, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def __getattr__(name: str) -> object:
+    if name in __all__:
+        return _own(name)
+    from diabfw.registry import api_name
+
+    return api_name(name)

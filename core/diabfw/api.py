@@ -5,14 +5,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import tomli_w
+from threadpoolctl import threadpool_limits
 
-from diabfw.errors import InputError
+from diabfw.errors import InputError, StageError
 from diabfw.folder import Destination, write_json, write_predictions
+from diabfw.guards import blaming
 from diabfw.hooks import new_manager
 from diabfw.recipe import RecipeSource
 from diabfw.results import Run, summarise
-from diabfw.runner import cross_validate
+from diabfw.runner import Plan, cross_validate
+from diabfw.spreadsheets import write_table
 from diabfw.study import Study, prepare
+from diabfw.views import RunView
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,11 +29,19 @@ def check(
     target: str | None = None,
     positive: str | int | None = None,
     group: str | None = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
     overrides: Mapping[str, Any] | None = None,
     as_published: bool = False,
 ) -> Study:
     """Do all that `run` does before it fits a model. Raises InputError with every fault."""
-    described = {"target": target, "positive": positive, "group": group}
+    described = {
+        "target": target,
+        "positive": positive,
+        "group": group,
+        "encoding": encoding,
+        "sheet": sheet,
+    }
     described = {key: value for key, value in described.items() if value is not None}
     is_file = isinstance(data, str | Path)
     if data is None and described:
@@ -49,8 +61,8 @@ def evaluate(
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> list[dict[str, Any]]:
     """What results.json would hold for each study. Nothing is written."""
-    scored = cross_validate(studies, jobs=jobs, cache=cache, progress=progress)
-    return list(map(summarise, studies, scored))
+    views = cross_validate(list(map(Plan, studies)), jobs=jobs, cache=cache, progress=progress)
+    return list(map(summarise, views))
 
 
 def run(
@@ -72,28 +84,60 @@ def run(
     """
     study = check(recipe, **study_options)
     destination = Destination(out, study.recipe.name, overwrite=overwrite)
-    manager = new_manager()
-    for number, listener in enumerate(
-        [*(use.component for use in study.recipe.listeners), *listeners]
-    ):
+    plan = Plan(study, analyse=not metrics_only)
+    return execute(plan, destination, jobs=jobs, cache=cache, listeners=listeners)
+
+
+def execute(
+    plan: Plan, destination: Destination, *, listeners: Sequence[object] = (), **running: Any
+) -> Run:
+    recipe, manager = plan.study.recipe, new_manager()
+    for number, listener in enumerate([*(use.component for use in recipe.listeners), *listeners]):
         manager.register(listener, f"listener {number}")
     manager.check_pending()
 
-    (out_of_fold,) = cross_validate(
-        [study],
-        jobs=jobs,
-        cache=cache,
-        progress=lambda done, total: manager.hook.diabfw_progress(done=done, total=total),
-    )
-    results = summarise(study, out_of_fold)
-    with destination.staging() as scratch:
-        rows = study.cohort.rows[out_of_fold.positions]
-        place = rows, out_of_fold.repeat, out_of_fold.fold
-        write_predictions(scratch / "predictions.csv", *place, out_of_fold.predictions)
-        heading = f"# This run was {study.recipe.protocol.label}.\n"
-        document = heading + tomli_w.dumps(study.recipe.document())
+    def progress(done: int, total: int) -> None:
+        manager.hook.diabfw_progress(done=done, total=total)
+
+    (view,) = cross_validate([plan], progress=progress, **running)
+    failures = []
+    with threadpool_limits(1, "blas"), destination.staging() as scratch:
+        results = summarise(view) | dict(plan.results)
+        place = plan.study.cohort.rows[view.positions], view.layout.repeat, view.layout.fold
+        write_predictions(scratch / "predictions.csv", *place, view.predictions)
+        document = f"# This run was {recipe.protocol.label}.\n{tomli_w.dumps(recipe.document())}"
         (scratch / "recipe.toml").write_text(document, encoding="utf-8")
+        results["findings"] += _write_analyses(view, scratch / "analysis")
+        for stem, table in plan.tables.items():
+            write_table(scratch / "analysis" / f"{stem}.csv", table)
+        if plan.before_writers:
+            plan.before_writers(Run(scratch, results), view)
+        for use in recipe.writers if plan.analyse else ():
+            try:
+                with blaming(use):
+                    use.component.write(Run(scratch, results), view)
+            except (StageError, InputError) as error:  # The results are still worth keeping.
+                failures.append(error)
+                results["findings"].append({"code": "writer-failed", "message": str(error)})
         write_json(scratch / "results.json", results)
+    if failures:
+        kept = f"the rest of the run is in {destination.folder}"
+        raise StageError(f"{failures[0]}; {kept}") from failures[0].__cause__
     finished = Run(destination.folder, results)
     manager.hook.diabfw_finished(run=finished)
     return finished
+
+
+def _write_analyses(view: RunView, folder: Path) -> list[dict[str, str]]:
+    """Returns a finding for each analysis that failed."""
+    failures = dict(view.failures)
+    for name, parts in view.analysed.items():
+        use = view.study.recipe.analyses[name]
+        try:
+            with blaming(use):
+                tables = {} if name in failures else use.component.tables(view, *parts)
+                for stem, table in tables.items():
+                    write_table(folder / f"{Path(stem).name}.csv", table)
+        except (StageError, InputError) as error:
+            failures[name] = str(error)
+    return [{"code": "analysis-failed", "message": why} for why in failures.values()]

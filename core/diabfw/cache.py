@@ -7,7 +7,6 @@ import logging
 import os
 import shutil
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -17,6 +16,7 @@ import numpy as np
 import platformdirs
 
 from diabfw.errors import InputError
+from diabfw.folder import replacing
 from diabfw.state import State, read_state, write_state
 
 T = TypeVar("T")
@@ -131,15 +131,10 @@ class Cache:
         return made
 
     def _store(self, path: Path, state: State) -> None:
-        descriptor, partial = tempfile.mkstemp(dir=self.folder)
-        try:
-            with os.fdopen(descriptor, "wb") as file:
-                write_state(state, file)
-                size = file.tell()
-            if size <= self._limit / 4:
-                Path(partial).replace(path)
-        finally:
-            Path(partial).unlink(missing_ok=True)
+        with replacing(path) as file:
+            write_state(state, file)
+            if (size := file.tell()) > self._limit / 4:
+                raise OSError("it would crowd out too much else")
         with self._lock:
             self._written += size
             if self._written > self._limit / 10:

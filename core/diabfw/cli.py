@@ -7,6 +7,7 @@ import traceback
 import click
 
 from diabfw import registry
+from diabfw.display import printable
 from diabfw.errors import InputError, StageError
 
 
@@ -48,7 +49,7 @@ def main() -> None:
     except (InputError, StageError, OSError) as error:
         if os.environ.get("DIABFW_TRACEBACK"):
             traceback.print_exc()
-        click.echo(f"Error: {error}", err=True)
+        click.echo(printable(f"Error: {error}"), err=True)
         status = 2 if isinstance(error, InputError) else 1
     sys.stdout.flush()
     sys.stderr.flush()

@@ -40,6 +40,16 @@ class Column:
     source: str = attrs.Factory(lambda self: self.name, takes_self=True)
     block: str = ""
 
+    def show(self, value: float) -> str:
+        """One of its values, as a person would write it."""
+        if np.isnan(value):
+            return "missing"
+        if self.kind == "binary" and value in (0, 1):
+            return "yes" if value else "no"
+        if self.unit == "date":
+            return str(np.datetime64(int(value), "D"))
+        return self.levels[int(value)] if self.levels else f"{value:.6g}"
+
 
 @attrs.frozen(eq=False)
 class Features:
@@ -121,6 +131,12 @@ class Finding:
 
     code: str
     message: str
+    """The evidence, and the fix."""
+    column: str = ""
+    values: tuple[float, ...] = ()
+    """The column's values that it is about, such as codes for missing."""
+    stops: bool = False
+    """Whether a leak-free run may not start until the recipe drops or allows the column."""
 
 
 @attrs.frozen
@@ -154,8 +170,12 @@ class Cohort:
     flow: tuple[FlowStep, ...] = ()
     allowed: frozenset[str] = frozenset()
     """Predictors that the recipe keeps although they may look like leaks."""
+    left_out: dict[str, str] = attrs.Factory(dict)
+    """Columns that the dataset left out of the predictors unasked, each with its finding's code."""
     prevalence: float | None = None
     """The population's rate, where the table's share of cases is not that."""
+    parts: dict[str, Floats] = attrs.Factory(dict)
+    """Where the outcome is "this or that", each alternative: 1, 0 or NaN for each row."""
     variables: dict[str, dict[str, Any]] = attrs.Factory(dict)
     """How to read the predictors from another file, as `[data.variables]` would say it."""
 
@@ -173,6 +193,14 @@ class Cohort:
         moved = self.predictors.select(map(known.index, wanted))
         kept = self.predictors.select(n for n, name in enumerate(known) if name not in wanted)
         return attrs.evolve(self, predictors=kept, aside=side_by_side([self.aside, moved]))
+
+    def weights(self) -> Floats:
+        """Weights with a mean of 1 that give the rows the population's prevalence."""
+        if self.prevalence is None:
+            return np.ones(len(self))
+        share = self.outcome.mean()
+        by_class = np.array([(1 - self.prevalence) / (1 - share), self.prevalence / share])
+        return by_class[self.outcome]
 
     def noting(self, *findings: Finding) -> "Cohort":
         return attrs.evolve(self, findings=(*self.findings, *findings))
@@ -196,8 +224,10 @@ class Predictions:
     score: Floats
     decision: Bools
     risk: Floats
+    weight: Floats = attrs.Factory(lambda self: np.ones(len(self.outcome)), takes_self=True)
+    """1, except where rows are weighted to the population's prevalence."""
 
-    def take(self, rows: Ints | Bools) -> "Predictions":
+    def take(self, rows: Ints | Bools | slice) -> "Predictions":
         return Predictions(*(values[rows] for values in attrs.astuple(self, recurse=False)))
 
 

@@ -43,7 +43,19 @@ def text_table(rows: Sequence[Sequence[str]]) -> str:
     return printable("\n".join(line.rstrip() for line in lines))
 
 
-def describe_findings(findings: Iterable[Mapping[str, str]]) -> list[str]:
+def describe_findings(
+    findings: Iterable[Mapping[str, str]], most_of_a_kind: int | None = None
+) -> list[str]:
+    by_code: dict[str, list[Mapping[str, str]]] = {}
+    for finding in findings:
+        by_code.setdefault(finding["code"], []).append(finding)
+    findings = []
+    for code, alike in by_code.items():
+        findings += alike[:most_of_a_kind]
+        if most_of_a_kind and (more := len(alike[most_of_a_kind:])):
+            findings.append(
+                {"code": code, "message": f"{more} more like these are in results.json."}
+            )
     return [
         textwrap.fill(printable(f"[{each['code']}] {each['message']}"), 100, subsequent_indent="  ")
         for each in findings
@@ -64,11 +76,13 @@ def describe_results(results: Mapping[str, Any]) -> str:
     data, models, folds = results["data"], results["models"], len(results["splits"])
     measured = list(models[results["primary"]]["metrics"])
     shown = [name for name in _SHOWN_METRICS if name in measured] or measured[:7]
-    rows = [["model", *shown]]
+    rows = [["model", f"{shown[0]} (95% interval)", *shown[1:]]]
     for name, model in models.items():
         values = [model["metrics"][metric]["value"] for metric in shown]
         label = f"{name} (primary)" if name == results["primary"] else name
         rows.append([label, *("-" if value is None else f"{value:.3f}" for value in values)])
+        if (first := model["metrics"][shown[0]])["low"] is not None:
+            rows[-1][1] += f" ({first['low']:.3f} to {first['high']:.3f})"
     heading = (
         f"{results['title']} ({results['protocol']})\n"
         f"{data['rows']:,} rows, {data['cases']:,} cases ({data['positive']}), "
@@ -76,5 +90,5 @@ def describe_results(results: Mapping[str, Any]) -> str:
     )
     if len(data["flow"]) > 1:
         heading += "\n" + describe_flow(data["flow"])
-    findings = "\n".join(describe_findings(results["findings"]))
+    findings = "\n".join(describe_findings(results["findings"], 3))
     return "\n\n".join(filter(None, [printable(heading), text_table(rows), findings]))

@@ -1,6 +1,7 @@
 """A recipe as plain TOML values: its file, `extends`, its protocol and the user's overrides."""
 
 import copy
+import datetime
 import re
 import tomllib
 from collections.abc import Collection, Mapping
@@ -64,6 +65,8 @@ def _locate(value: Any, folder: Path) -> Any:
         return {key: _locate(item, folder) for key, item in value.items()}
     if isinstance(value, list):
         return [_locate(item, folder) for item in value]
+    if isinstance(value, datetime.date):  # A date typed without quotes.
+        value = value.isoformat()
     if isinstance(value, str):
         value = Located(value)
         value.folder = folder
@@ -71,17 +74,39 @@ def _locate(value: Any, folder: Path) -> Any:
 
 
 def merge(base: Document, changes: Mapping[str, Any]) -> Document:
-    """Tables merge key by key, unless the new one uses another plugin; `false` removes a table."""
+    """Tables merge key by key, unless the new one uses another plugin. A `decision` is one rule."""
     merged = dict(base)
     for key, new in changes.items():
         old = merged.get(key)
-        if isinstance(old, dict) and new is False:
-            del merged[key]
-        elif isinstance(old, dict) and isinstance(new, dict) and not _switches_plugin(old, new):
+        if (
+            key != "decision"
+            and isinstance(old, dict)
+            and isinstance(new, dict)
+            and not _switches_plugin(old, new)
+        ):
             merged[key] = merge(old, new)
         else:
             merged[key] = new
     return merged
+
+
+def without_removed(document: Document) -> Document:
+    """`false` in place of a table, or of a named entry, removes what an extended recipe put
+    there."""
+
+    def kept(table: Any) -> Any:
+        return (
+            {k: v for k, v in table.items() if v is not False} if isinstance(table, dict) else table
+        )
+
+    document = dict(kept(document))
+    for key in document.keys() & {"features", "models", "ensembles"}:
+        document[key] = kept(document[key])
+    if isinstance(data := document.get("data"), dict):
+        document["data"] = data | {
+            key: kept(data[key]) for key in data.keys() & {"variables", "include"}
+        }
+    return document
 
 
 def _switches_plugin(old: Document, new: Document) -> bool:
@@ -96,7 +121,7 @@ def parse_assignments(assignments: Collection[str]) -> dict[str, Any]:
         key, equals, text = (part.strip() for part in assignment.partition("="))
         values.pop(key, None)
         try:
-            values[key] = tomllib.loads(f"value = {text}")["value"]
+            values[key] = _locate(tomllib.loads(f"value = {text}")["value"], Path())
         except (tomllib.TOMLDecodeError, RecursionError):
             # A shell strips the quotes from primary="raw/lr".
             values[key] = text
@@ -130,11 +155,7 @@ def _assign(document: Document, key: str, value: object) -> None:
     for part in parts[:-1]:
         slot = _slot(holder, part)
         holder = holder.setdefault(slot, {}) if isinstance(holder, dict) else holder[slot]
-    slot = _slot(holder, parts[-1])
-    if value is False and isinstance(holder, dict) and isinstance(holder.get(slot), dict):
-        del holder[slot]
-    else:
-        holder[slot] = value
+    holder[_slot(holder, parts[-1])] = value
 
 
 def _slot(holder: object, part: str) -> str | int:

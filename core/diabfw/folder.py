@@ -7,9 +7,10 @@ import os
 import shutil
 import tempfile
 import time
+import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -22,6 +23,8 @@ RUN_FILES = (
     "recipe.toml",
     "analysis",
     "figures",
+    "tables",
+    "fingerprints.npy",
     "report.html",
     "model.diabfw",
 )
@@ -84,6 +87,18 @@ def _new_sibling(folder: Path) -> Path:
             (sibling := folder.with_name(f"{folder.name}-{number}")).mkdir()
             break
     return sibling
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """A file that takes `path`'s place only once it is whole."""
+    partial = path.with_name(f".unfinished-{uuid.uuid4().hex}")
+    try:
+        with partial.open("x+b") as file:
+            yield file
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:

@@ -25,7 +25,8 @@ class Hooks:
 
     @hookspec
     def diabfw_progress(self, done: int, total: int) -> None:
-        """`done` of a run's `total` pairs of a model and a fold are scored. First called with 0."""
+        """`done` of a run's `total` tasks, such as one model in one fold, are done. First called
+        with 0."""
 
     @hookspec
     def diabfw_finished(self, run: "Run") -> None:

@@ -7,11 +7,19 @@ from typing import Any
 import attrs
 
 from diabfw import registry
-from diabfw.documents import Document, assign, find_recipe, merge, read_document
+from diabfw.documents import Document, assign, find_recipe, merge, read_document, without_removed
 from diabfw.errors import Fault, InputError, suggest
 from diabfw.graph import Model, Result, Use, Vote, nodes_of, uses_of
 from diabfw.parsing import GraphBuilder, Parser
-from diabfw.settings import Departure, Leaks, Paper, Settings
+from diabfw.settings import (
+    DEFAULT_ANALYSES,
+    DEFAULT_AUDITS,
+    DEFAULT_WRITERS,
+    Departure,
+    Leaks,
+    Paper,
+    Settings,
+)
 from diabfw.structuring import unstructure
 
 RecipeSource = str | Path | Mapping[str, Any]
@@ -43,6 +51,9 @@ class Recipe:
     """By name, the primary one first."""
     metrics: dict[str, Use]
     calibrator: Use
+    audits: tuple[Use, ...]
+    analyses: dict[str, Use]
+    writers: tuple[Use, ...]
     listeners: tuple[Use, ...]
 
     @property
@@ -53,25 +64,34 @@ class Recipe:
     def leaks(self) -> Leaks:
         return self.settings.leaks or Leaks()
 
-    def only(self, names: Collection[str]) -> "Recipe":
+    def only(self, names: Collection[str], *, members: bool = True) -> "Recipe":
         """This recipe with just these results and their members, which do not change."""
         kept = {name: self.results[name] for name in names}
-        members = [node for node in nodes_of(kept.values()) if isinstance(node, Model | Vote)]
-        return attrs.evolve(self, results=kept | {node.name: node for node in members})
+        inner = [n for n in nodes_of(kept.values()) if members and isinstance(n, Model | Vote)]
+        return attrs.evolve(self, results=kept | {node.name: node for node in inner})
 
     def uses(self) -> list[Use]:
         nodes = nodes_of(self.results.values())
         return [
             *(self.data, self.evaluation, *self.before_split),
             *(use for node in nodes for use in uses_of(node)),
-            *(self.calibrator, *self.metrics.values(), *self.listeners),
+            *(self.calibrator, *self.metrics.values(), *self.audits, *self.listeners),
         ]
 
-    def document(self) -> Document:
-        """The recipe with every default filled in. Running it gives the same results."""
+    def document(self, *, whole: bool = True) -> Document:
+        """The recipe with every default filled in. Running it gives the same results.
+
+        Without `whole`, it has only what its results derive from.
+        """
         document: Document = unstructure(self.settings)
         document |= {"primary": self.primary, "features": {}, "models": {}, "ensembles": {}}
         document |= {"data": self.data.table(), "evaluation": self.evaluation.table()}
+        if self.settings.calibration is not None:
+            document["calibration"] = self.calibrator.table()
+        document["analyses"] |= {
+            name: unstructure(use.component) for name, use in self.analyses.items()
+        }
+        document["writers"] = [writer.table() for writer in self.writers[len(DEFAULT_WRITERS) :]]
         document["listeners"] = [listener.table() for listener in self.listeners]
         for node in nodes_of(self.results.values()):
             if isinstance(node, Vote):
@@ -81,13 +101,14 @@ class Recipe:
                 name = node.name.partition("/")[2]
                 features = self.settings.models[name]["features"]
                 table = document["models"].setdefault(name, node.use.table())
-                table["features"] = unstructure(features)
+                used = [*table.get("features", []), node.features.name]
+                table["features"] = unstructure(features) if whole else used
                 if node.tuner:
                     table |= {"tune": unstructure(dict(node.space)), "search": node.tuner.table()}
             else:
                 table = {"from": [each.name for each in node.inputs]} if node.inputs else {}
                 document["features"][node.name] = table | {"steps": [s.table() for s in node.steps]}
-        for section in ("features", "models", "ensembles"):
+        for section in ("features", "models", "ensembles") if whole else ():
             written = unstructure(getattr(self.settings, section))
             document[section] = written | document[section]
         if self.protocol.as_published:
@@ -140,7 +161,7 @@ def load_recipe(
     rest = {key: value for key, value in overrides.items() if key not in about_paper}
     document = parser.attempt("", assign, document, rest) or document
     protocol = Protocol(bool(as_published), applied, displaced)
-    return _build(parser, document, protocol, name, label)
+    return _build(parser, without_removed(document), protocol, name, label)
 
 
 def _departures(
@@ -186,11 +207,30 @@ def _build(parser: Parser, document: Document, protocol: Protocol, name: str, la
     for number, claim in enumerate(settings.paper.claims if settings.paper else ()):
         parser.attempt(f"paper.claims[{number}].metric", registry.find, ["metric"], claim.metric)
     metrics = {m: parser.use(["metric"], {"use": m}, "metrics") for m in settings.metrics}
-    calibrator = parser.use(["calibrator"], {"use": "platt"}, "calibration")
+    calibrator = parser.use(
+        ["calibrator"], {"use": "platt", **(settings.calibration or {})}, "calibration"
+    )
+    audits = [
+        parser.use(["audit"], {"use": a}, "audits")
+        for a in dict.fromkeys(DEFAULT_AUDITS + settings.audits)
+    ]
+    analyses = {
+        key: parser.use(
+            ["analysis"], {**({} if table is True else table), "use": key}, f"analyses.{key}"
+        )
+        for key, table in (dict.fromkeys(DEFAULT_ANALYSES, True) | settings.analyses).items()
+        if table is not False
+    }
+    writers = [parser.use(["writer"], {"use": key}, key) for key in DEFAULT_WRITERS]
+    writers += [
+        parser.use(["writer"], table, f"writers[{n}]") for n, table in enumerate(settings.writers)
+    ]
     listeners = [
         parser.use(["listener"], table, f"listeners[{n}]")
         for n, table in enumerate(settings.listeners)
     ]
+    if not settings.metrics:
+        parser.fault("metrics", "needs at least one metric")
     results = {key: result for key, result in graph.results.items() if result}
     nodes = nodes_of(results.values())
     for use in (data, evaluation, *(use for node in nodes for use in uses_of(node))):
@@ -214,10 +254,14 @@ def _build(parser: Parser, document: Document, protocol: Protocol, name: str, la
         results={primary: results[primary]} | results,
         metrics={key: metric for key, metric in metrics.items() if metric},
         calibrator=calibrator,
-        listeners=tuple(listener for listener in listeners if listener),
+        audits=tuple(filter(None, audits)),
+        analyses={key: analysis for key, analysis in analyses.items() if analysis},
+        writers=tuple(filter(None, writers)),
+        listeners=tuple(filter(None, listeners)),
     )
 
 
 def _tidy(fault: Fault) -> Fault:
-    """Metrics are listed by name alone, so they have no `use` key to point at."""
-    return Fault("metrics", fault.message) if fault.path == "metrics.use" else fault
+    """These are given by name alone, so they have no `use` key to point at."""
+    by_name = fault.path.partition(".")[0] in ("metrics", "audits", "analyses")
+    return Fault(fault.path.removesuffix(".use"), fault.message) if by_name else fault

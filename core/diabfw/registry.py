@@ -22,10 +22,15 @@ GROUPS = {
     "tuner": "diabfw.tuners",
     "calibrator": "diabfw.calibrators",
     "metric": "diabfw.metrics",
+    "audit": "diabfw.audits",
+    "analysis": "diabfw.analyses",
+    "writer": "diabfw.writers",
+    "section": "diabfw.sections",
     "listener": "diabfw.listeners",
     "command": "diabfw.commands",
+    "api": "diabfw.api",
 }
-STAGE_KINDS = tuple(kind for kind in GROUPS if kind != "command")
+STAGE_KINDS = tuple(kind for kind in GROUPS if kind not in ("command", "api"))
 
 
 @attrs.frozen
@@ -100,6 +105,14 @@ def _check_component(offered: type, kind: str) -> None:
         )
     if missing := sorted(getattr(offered, "__abstractmethods__", ())):
         raise TypeError(f"it does not define {', '.join(missing)}")
+
+
+def api_name(name: str) -> Any:
+    """What a plugin offers as `diabfw.NAME`, as the serving plugin does `diabfw.load`."""
+    for entry in entries("api") if not name.startswith("_") else ():
+        if entry.name == name:
+            return metadata.EntryPoint(name, entry.target, GROUPS["api"]).load()
+    raise AttributeError(f"module 'diabfw' has no attribute {name!r}")
 
 
 def components(kind: str) -> dict[str, Any]:

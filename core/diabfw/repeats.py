@@ -16,8 +16,7 @@ _FEW_PATTERNS = 16
 _SMALLEST_CROWD = 20
 
 
-def patterns(values: Floats) -> Ints:
-    """A number for each distinct row, counted in order of first appearance."""
+def row_hashes(values: Floats) -> Ints:
     hashed = np.zeros(len(values), dtype=np.uint64)
     for column in values.T:
         # Adding zero makes -0.0 equal 0.0. The mixing is SplitMix64's.
@@ -28,7 +27,12 @@ def patterns(values: Floats) -> Ints:
             hashed ^= hashed >> np.uint64(shift)
             hashed *= np.uint64(factor)
         hashed ^= hashed >> np.uint64(31)
-    _, first, inverse = np.unique(hashed, return_index=True, return_inverse=True)
+    return hashed
+
+
+def patterns(values: Floats) -> Ints:
+    """A number for each distinct row, counted in order of first appearance."""
+    _, first, inverse = np.unique(row_hashes(values), return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[inverse]
 
 

@@ -1,20 +1,23 @@
 """What a run found: the content of results.json, and the run as Python sees it."""
 
+import functools
 import json
 import platform
 import sys
+import tomllib
 from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import attrs
+import numpy as np
 
 from diabfw.cache import digest
 from diabfw.data import Finding
 from diabfw.errors import InputError
 from diabfw.measuring import measure
-from diabfw.runner import OutOfFold
-from diabfw.study import Study
+from diabfw.spreadsheets import read_table
+from diabfw.views import RunView
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,18 +28,19 @@ FORMAT = 1
 _LIBRARIES = "numpy scipy pandas pyarrow sklearn imblearn xgboost lightgbm catboost jax flax optax"
 
 
-def summarise(study: Study, out_of_fold: OutOfFold) -> dict[str, Any]:
-    recipe, cohort = study.recipe, study.cohort
+def summarise(view: RunView) -> dict[str, Any]:
+    study, recipe, cohort = view.study, view.study.recipe, view.study.cohort
     models: dict[str, Any] = {
-        name: measure(recipe.metrics, predictions, out_of_fold.repeat, out_of_fold.fold)
-        | {"fits": out_of_fold.details[name]}
-        for name, predictions in out_of_fold.predictions.items()
+        name: measure(recipe.metrics, predictions, view.layout) | {"fits": view.details[name]}
+        for name, predictions in view.predictions.items()
     }
     partial = [
         Finding("metric-from-some-folds", f"{recipe.primary}'s {name} is {metric['note']}.")
         for name, metric in models[recipe.primary]["metrics"].items()
         if "note" in metric
     ]
+    notes = {name: fits[0].get("note") for name, fits in view.details.items()}
+    partial += [Finding("model-note", f"{name}: {note}") for name, note in notes.items() if note]
     return {
         "format": FORMAT,
         "title": recipe.settings.title or recipe.name,
@@ -52,6 +56,8 @@ def summarise(study: Study, out_of_fold: OutOfFold) -> dict[str, Any]:
             "rows": len(cohort),
             "cases": int(cohort.outcome.sum()),
             "positive": cohort.positive,
+            "patients": len(np.unique(cohort.groups)),
+            "prevalence": cohort.prevalence,
             "predictors": cohort.predictors.names,
             "flow": [attrs.asdict(step) for step in cohort.flow],
         },
@@ -66,7 +72,7 @@ def summarise(study: Study, out_of_fold: OutOfFold) -> dict[str, Any]:
             for s, n in zip(study.splits, study.removed, strict=True)
         ],
         "models": models,
-        "findings": [attrs.asdict(finding) for finding in (*cohort.findings, *partial)],
+        "findings": [{"code": f.code, "message": f.message} for f in (*cohort.findings, *partial)],
         "versions": {
             "python": platform.python_version(),
             "diabfw": metadata.version("diabfw"),
@@ -101,6 +107,16 @@ class Run:
                 f"{path} has format {written}, from a newer diabfw; upgrade to read it"
             )
         return cls(Path(folder), results)
+
+    @functools.cached_property
+    def recipe(self) -> dict[str, Any]:
+        """The content of recipe.toml."""
+        return tomllib.loads((self.folder / "recipe.toml").read_text(encoding="utf-8"))
+
+    def table(self, name: str) -> "pd.DataFrame | None":
+        """One of the analyses' tables, if the run has it."""
+        path = self.folder / "analysis" / f"{name}.csv"
+        return read_table(path) if path.is_file() else None
 
     @property
     def metrics(self) -> "pd.DataFrame":

@@ -24,6 +24,38 @@ DEFAULT_METRICS = (
     "calibration_slope",
     "calibration_intercept",
 )
+DEFAULT_AUDITS = (
+    "giveaway",
+    "conflicts",
+    "missing_codes",
+    "mixed_units",
+    "uninformative",
+    "sample_size",
+)
+DEFAULT_ANALYSES = (
+    *("baselines", "comparisons", "curves", "subgroups", "description", "odds_ratios"),
+    *("permutation", "shap", "tree_importance", "training_curves", "learned_features"),
+)
+DEFAULT_WRITERS = ("model", "report")
+
+
+@attrs.frozen
+class Decision:
+    """How a score becomes a yes or a no. Without this table, a score above 0.5 is a yes."""
+
+    threshold: float | None = option("A score above this is a yes.", None, at_least=0, at_most=1)
+    sensitivity: float | None = option(
+        "Find this share of held-out training cases.", None, above=0, at_most=1
+    )
+    specificity: float | None = option(
+        "Clear this share of held-out training non-cases.", None, above=0, at_most=1
+    )
+    youden: bool = option("Maximise sensitivity plus specificity on held-out training rows.", False)
+
+    def __attrs_post_init__(self) -> None:
+        given = [self.threshold, self.sensitivity, self.specificity, self.youden or None]
+        if len(given) - given.count(None) > 1:
+            raise ValueError("give just one of threshold, sensitivity, specificity and youden")
 
 
 @attrs.frozen
@@ -86,6 +118,13 @@ class Settings:
     data: Table | None = option("The dataset.", None)
     evaluation: Table = option("The splitter.", {"use": "kfold"})
     inner: Inner = option("Splits inside the training rows.", Inner())
+    decision: Decision = option("The threshold.", Decision())
+    calibration: Table | None = option(
+        "A calibrator for every result, not just those that need one.", None
+    )
+    audits: tuple[str, ...] = option("Audits to run besides the built-in ones.", ())
+    analyses: dict[str, bool | Table] = option("Options for an analysis, or false to skip it.", {})
+    writers: tuple[Table, ...] = option("Plugins that add files to the run's folder.", ())
     features: dict[str, Table] = option("Named feature sets.", {})
     models: dict[str, Table] = option("Named classifiers.", {})
     ensembles: dict[str, Table] = option("Named combinations of results.", {})

@@ -8,11 +8,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, get_type_hints
 
 import attrs
+import numpy as np
 
 from diabfw.data import (
     Ballots,
+    Bools,
     Cohort,
     Features,
+    Finding,
     Floats,
     Ints,
     Predictions,
@@ -25,6 +28,10 @@ from diabfw.state import State, from_state, to_state
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from diabfw.fitted import Predictor
+    from diabfw.results import Run
+    from diabfw.views import FoldView, RunView
 
 Irregularity: TypeAlias = Literal["missing", "categories"]
 ANY_INPUT: frozenset[Irregularity] = frozenset({"missing", "categories"})
@@ -74,7 +81,7 @@ class Fitted:
         return to_state(self)
 
     def details(self) -> dict[str, Any]:
-        """A few JSON values worth recording for each fold, such as a vote's weights."""
+        """A few JSON values to record for each fold. A `note` among them becomes a finding."""
         return {}
 
     def curves(self) -> dict[str, list[float]]:
@@ -101,6 +108,9 @@ class FeatureConsumer(Component):
     passes_on: ClassVar[frozenset[Irregularity]] = frozenset()
     """Which of those its output still has."""
 
+    has_curves: ClassVar[bool] = False
+    """Whether, given `train.validation`, what it fits records its `curves`."""
+
     @property
     def stops_early(self) -> bool:
         """Whether `fit` needs `train.validation`."""
@@ -117,6 +127,8 @@ class DataRequest:
 
     aside: tuple[str, ...] = ()
     """Columns to put in `Cohort.aside`, and to keep out of the predictors."""
+    also: tuple[str, ...] = ()
+    """Columns to put in `Cohort.aside` that may be predictors too."""
     frame: "pd.DataFrame | None" = None
     """A table given in Python, to read in place of the dataset's file."""
     seed: int = 0
@@ -246,8 +258,76 @@ class Metric(Component, ABC):
     best: ClassVar[float] = 1.0
     """The value of a perfect model. A search looks for the nearest to it."""
 
+    limits: ClassVar[tuple[float, float]] = (0.0, 1.0)
+    """The values that it can take, which its interval respects."""
+
     @abstractmethod
     def value(self, predictions: Predictions) -> float: ...
+
+    def influence(self, predictions: Predictions) -> Floats | None:
+        """The value's derivative in the log of each row's weight. Without it, a jackknife runs."""
+        return None
+
+    def counted(self, predictions: Predictions) -> Bools:
+        """The rows whose number sets the interval of a value that sits at one of its limits."""
+        return np.asarray(
+            predictions.outcome == np.bincount(predictions.outcome, minlength=2).argmin()
+        )
+
+
+class Audit(Component, ABC):
+    """Examines a cohort before any fit."""
+
+    @abstractmethod
+    def examine(self, cohort: Cohort) -> Iterable[Finding]: ...
+
+
+class Analysis(Component, ABC):
+    """Makes tables for the report, while the data and the fitted folds exist."""
+
+    every_repeat: ClassVar[bool] = False
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that it reads from `cohort.aside`."""
+        return ()
+
+    def reads(self, method: str) -> bool:
+        return getattr(type(self), method) is not getattr(Analysis, method)
+
+    def of_fold(self, fold: "FoldView") -> Any:
+        """Called on a worker for each fold of the first repeat, or of every one."""
+        return None
+
+    def of_model(self, model: "Predictor", cohort: Cohort, context: Context) -> Any:
+        """Called once, on a worker, with the primary model fitted on all rows."""
+        return None
+
+    @abstractmethod
+    def tables(
+        self, run: "RunView", of_folds: list[Any], of_model: Any
+    ) -> "Mapping[str, pd.DataFrame]":
+        """Each is saved as `analysis/NAME.csv`. None may hold a patient's row."""
+
+
+class Writer(Component, ABC):
+    """Adds a file to the run's folder, once its results and tables are there."""
+
+    @abstractmethod
+    def write(self, run: "Run", view: "RunView") -> None: ...
+
+
+class Section(Component, ABC):
+    """A part of report.html."""
+
+    title: ClassVar[str]
+    order: ClassVar[int] = 500
+    """Its place on the page. The built-in sections use multiples of 10, from 10 to 200."""
+
+    @abstractmethod
+    def blocks(self, run: "Run") -> Iterable[Any]:
+        """The paragraphs, tables and figures of `diabfw_kit.report`; none leaves the section
+        out."""
 
 
 class Listener(Component):
@@ -265,5 +345,9 @@ INTERFACES: dict[str, type[Component]] = {
     "tuner": Tuner,
     "calibrator": Calibrator,
     "metric": Metric,
+    "audit": Audit,
+    "analysis": Analysis,
+    "writer": Writer,
+    "section": Section,
     "listener": Listener,
 }

@@ -1,6 +1,7 @@
 """From a recipe to its cohort and splits, with every check that needs no training."""
 
-from collections.abc import Collection, Iterator, Mapping
+import json
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import attrs
@@ -30,6 +31,8 @@ class Study:
     splits: tuple[Split, ...]
     removed: tuple[int, ...]
     """For each split, the rows that left training because their patient is among its test rows."""
+    as_read: Cohort
+    """The cohort before any step that a published protocol runs on the whole table."""
 
     @property
     def sample(self) -> Sample:
@@ -58,7 +61,7 @@ def prepare(
 
 def _data_faults(error: RecipeError, frame: "pd.DataFrame | None") -> tuple[Fault, ...]:
     try:
-        cohort = error.data and _load(error.data, error.evaluation, frame, 0)
+        cohort = error.data and _load(error.data, error.evaluation, DataRequest(frame=frame))
         if cohort and error.evaluation:
             _split(error.evaluation, group_repeats(cohort), 0, None)
     except InputError as found:
@@ -67,12 +70,18 @@ def _data_faults(error: RecipeError, frame: "pd.DataFrame | None") -> tuple[Faul
 
 
 def _prepare(recipe: Recipe, frame: "pd.DataFrame | None") -> Study:
-    cohort = _load(recipe.data, recipe.evaluation, frame, recipe.settings.seed)
+    also = tuple(name for use in recipe.analyses.values() for name in use.component.columns)
+    request = DataRequest(also=also, frame=frame, seed=derive_seed(recipe.settings.seed, "data"))
+    cohort = _load(recipe.data, recipe.evaluation, request)
     if not recipe.leaks.split_repeats:
         cohort = group_repeats(cohort)
+    cohort = cohort.noting(*audit(recipe.audits, cohort))
+    # A published protocol is there to be measured with its leaks.
+    faults = [] if recipe.protocol.as_published else _giveaways(cohort)
+    as_read = cohort
     for use in recipe.before_split:
         cohort = _run_before_split(use, cohort, derive_seed(recipe.settings.seed, use.path))
-    faults = list(_unacceptable_inputs(recipe, cohort))
+    faults += list(_unacceptable_inputs(recipe, cohort))
     try:
         proposed = _split(recipe.evaluation, cohort, recipe.settings.seed, recipe.leaks.split_seed)
     except InputError as error:
@@ -82,17 +91,39 @@ def _prepare(recipe: Recipe, frame: "pd.DataFrame | None") -> Study:
     faults += _untrainable(recipe, cohort, splits, removed)
     if faults:
         raise InputError(*faults)
-    return Study(recipe, cohort.noting(*_findings(recipe, removed)), tuple(splits), removed)
+    return Study(
+        recipe, cohort.noting(*_findings(recipe, removed)), tuple(splits), removed, as_read
+    )
+
+
+def audit(audits: Iterable[Use], cohort: Cohort) -> Iterator[Finding]:
+    for use in audits:
+        with blaming(use):
+            for finding in use.component.examine(cohort):
+                allowed = finding.stops and finding.column in cohort.allowed
+                message = f"{finding.message} The recipe allows it."
+                yield attrs.evolve(finding, stops=False, message=message) if allowed else finding
+
+
+def _giveaways(cohort: Cohort) -> list[Fault]:
+    stopping = [finding for finding in cohort.findings if finding.stops]
+    faults = [Fault("data", f"[{finding.code}] {finding.message}") for finding in stopping]
+    if columns := list(dict.fromkeys(finding.column for finding in stopping if finding.column)):
+        listed = json.dumps(columns, ensure_ascii=False)
+        fix = (
+            f"under [data], add drop = {listed}, or list in allow any that a new patient would "
+            "truly have"
+        )
+        faults[-1] = Fault("data", f"{faults[-1].message}\nTo go on: {fix}.")
+    return faults
 
 
 def _as_sample(cohort: Cohort) -> Sample:
     return Sample(cohort.predictors, cohort.outcome, cohort.groups)
 
 
-def _load(data: Use, evaluation: Use | None, frame: "pd.DataFrame | None", seed: int) -> Cohort:
-    request = DataRequest(
-        evaluation.component.columns if evaluation else (), frame, derive_seed(seed, "data")
-    )
+def _load(data: Use, evaluation: Use | None, request: DataRequest) -> Cohort:
+    request = attrs.evolve(request, aside=evaluation.component.columns if evaluation else ())
     with blaming(data):
         cohort: Cohort = data.component.load(request)
         if not np.isin(cohort.outcome, (0, 1)).all() or len(cohort.predictors) != len(cohort):
@@ -126,6 +157,7 @@ def _run_before_split(use: Use, cohort: Cohort, seed: int) -> Cohort:
         outcome=made.outcome,
         rows=np.where(is_new, SYNTHETIC, cohort.rows[origins]),
         groups=np.where(is_new, cohort.groups.max() + 1 + np.arange(len(made)), made.groups),
+        parts={},
         aside=cohort.aside.take(np.where(is_new, anywhere, origins)),
     )
 

@@ -21,6 +21,7 @@ from diabfw.fitted import (
     Predictor,
     ballots,
     join,
+    odds_factor,
 )
 from diabfw.graph import FeatureSet, Model, Result, Use, Vote
 from diabfw.guards import acceptable, blaming, checked_features
@@ -30,6 +31,7 @@ from diabfw.recipe import Recipe
 from diabfw.seeds import derive_seed
 from diabfw.stages import Context, Members, Transformer
 from diabfw.structuring import unstructure
+from diabfw.thresholds import choose_threshold
 
 T = TypeVar("T")
 Rows = Callable[[], Sample]
@@ -47,6 +49,9 @@ class Workshop:
     recipe: Recipe
     context: Context
     cache: Cache | None
+    prevalence: float | None = None
+    tracing: bool = False
+    """Whether every stage with curves gets the validation rows, not just those that stop early."""
 
 
 @attrs.frozen(eq=False)
@@ -91,12 +96,14 @@ class TrainingSet:
 
     def predictor(self, node: Result) -> Predictor:
         calibration = None
-        if not self._recipe.protocol.as_published and not self._gives_risk(node):
+        asked = self._recipe.settings.calibration is not None
+        if asked or not (self._recipe.protocol.as_published or self._gives_risk(node)):
             use = self._recipe.calibrator
             scores, outcome = self.held_out_scores(node), self._held_out_outcome()
             with blaming(use):
                 calibration = use, use.component.fit(scores, outcome)
-        return Predictor(self.fit(node), self._threshold(node), calibration)
+        factor = odds_factor(self._workshop.prevalence, self._rows().outcome)
+        return Predictor(self.fit(node), self._threshold(node), calibration, factor)
 
     def fit(self, node: Result) -> FittedResult:
         if isinstance(node, Vote):
@@ -115,7 +122,13 @@ class TrainingSet:
         self._memo = Memo()
 
     def _threshold(self, node: Result) -> float:
-        return OWN_THRESHOLD
+        rule = self._recipe.settings.decision
+        if rule.sensitivity is None and rule.specificity is None and not rule.youden:
+            return OWN_THRESHOLD if rule.threshold is None else rule.threshold
+        return self._memo(
+            (node, "threshold"),
+            lambda: choose_threshold(rule, self.held_out_scores(node), self._held_out_outcome()),
+        )
 
     def _gives_risk(self, node: Result) -> bool:
         if isinstance(node, Model):
@@ -154,7 +167,8 @@ class TrainingSet:
     ) -> Any:
         def fit() -> Any:
             train = rows()
-            if use.component.stops_early and self._validation:
+            traced = self._workshop.tracing and use.component.has_curves
+            if (traced or use.component.stops_early) and self._validation:
                 aside = self._validation()
                 features = before.transform(self._memo("validation", lambda: Batch(aside.features)))
                 train = attrs.evolve(train, validation=attrs.evolve(aside, features=features))
@@ -187,10 +201,41 @@ class TrainingSet:
     def _fit_model(self, model: Model, tuned: Mapping[str, Any], keep: bool = True) -> FittedModel:
         # The whole chain forgoes the validation rows, so no earlier step has learned from them.
         home = self._memo("fitting", self._set_validation_aside) if model.stops_early else self
-        features, rows = home._features(model.features)
+        return home._fit_here(model, tuned, keep)
+
+    def _fit_here(self, model: Model, tuned: Mapping[str, Any], keep: bool = True) -> FittedModel:
+        features, rows = self._features(model.features)
         key = (model.identity(), model.all_uses()) if keep else None
-        scorer = home._learn(model.use, model.name, key, rows, features)
+        learn = functools.partial(self._learn, model.use, model.name, key, rows, features)
+        scorer = self._memo(model.identity(), learn) if keep else learn()
         return FittedModel(model.name, model.use, features, scorer, unstructure(dict(tuned)))
+
+    def curves(self, node: Model | FeatureSet, most_rows: int) -> dict[str, list[float]]:
+        """The learning curves of a model, or of the last step of a set that has any.
+
+        One that stops early has them already. Any other is fitted once more, with validation rows.
+        """
+        if isinstance(node, Model):
+            node = self._tuned(node)[0]
+        uses = node.all_uses() if isinstance(node, Model) else node.all_steps()
+        if [use for use in uses if use.component.has_curves][-1].component.stops_early:
+            home = self._memo("fitting", self._set_validation_aside)
+        else:
+            home = self._memo("tracing", lambda: self._tracing_set(most_rows))
+        if isinstance(node, Model):
+            return home._fit_here(node, {}).scorer.curves()
+        steps = home._features(node)[0].steps
+        return [step for step in steps if step.use.component.has_curves][-1].transformer.curves()
+
+    def _tracing_set(self, most_rows: int) -> "TrainingSet":
+        rows = self._rows()
+        if len(rows) > most_rows:
+            shares = [most_rows, len(rows) - most_rows]
+            rows = rows.take(
+                deal(rows.outcome, rows.groups, shares, self._context("tracing").seed) == 0
+            )
+        workshop = attrs.evolve(self._workshop, tracing=True)
+        return TrainingSet(workshop, lambda: rows, f"{self._place}/tracing")._set_validation_aside()
 
     def _set_validation_aside(self) -> "TrainingSet":
         rows, share = self._rows(), self._recipe.settings.inner.validation

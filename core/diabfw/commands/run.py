@@ -16,6 +16,8 @@ def study_options(command: Callable[..., None]) -> Callable[..., None]:
         click.option("--data", metavar="FILE", help="Replace the recipe's [data] with this table."),
         click.option("--target", metavar="COLUMN", help="Its outcome column."),
         click.option("--positive", metavar="VALUE", help="The outcome that marks a case."),
+        click.option("--encoding", metavar="NAME", help="Its encoding, where it is not UTF-8."),
+        click.option("--sheet", metavar="NAME", help="Its sheet, if it is a workbook."),
         click.option("--group", metavar="COLUMN", help="Its patient identifier."),
         click.option(
             "--set",

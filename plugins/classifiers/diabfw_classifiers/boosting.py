@@ -66,6 +66,7 @@ class Booster(WeightedClassifier):
     )
 
     accepts: ClassVar = ANY_INPUT - {"categories"}
+    has_curves: ClassVar[bool] = True
     fitted: ClassVar[type[Boosted]]
 
     @property

@@ -1,8 +1,11 @@
-"""Logistic regression."""
+"""Logistic regression, and its intercept alone."""
+
+from typing import ClassVar
 
 import attrs
+import numpy as np
 
-from diabfw import Context, Features, Floats, Sample, Scorer, option
+from diabfw import ANY_INPUT, Classifier, Context, Features, Floats, Sample, Scorer, option
 from diabfw_kit.logistic import expit, fit_logistic
 from diabfw_kit.weighting import WeightedClassifier
 
@@ -28,3 +31,21 @@ class Logistic(WeightedClassifier):
             train.features.values, train.outcome, ridge=1 / self.C, weights=weights
         )
         return Linear(found.intercept, found.slopes)
+
+
+@attrs.frozen
+class Constant(Scorer):
+    risk: float
+
+    def score(self, features: Features) -> Floats:
+        return np.full(len(features), self.risk)
+
+
+@attrs.frozen
+class Prevalence(Classifier):
+    """The training rows' share of cases, for everyone: the baseline that any model must beat."""
+
+    accepts: ClassVar = ANY_INPUT
+
+    def fit(self, train: Sample, context: Context) -> Constant:
+        return Constant(float(train.outcome.mean()))

@@ -27,7 +27,7 @@ class Stitched(Dataset):
     join: Literal["outcome", "random"] = option("What the three people of a row share.", "outcome")
 
     leak: ClassVar = "its rows are joined on the outcome, so no real patient could be scored"
-    parts: ClassVar = (Pima, *_BORROWED)
+    parts: ClassVar[tuple[type[PublicTable], ...]] = (Pima, *_BORROWED)
     card: ClassVar = Card(
         source="Drawn afresh for each seed from pima, iraqi and early_stage",
         licence="Those of its three tables",

@@ -2,11 +2,12 @@
 
 import math
 from abc import abstractmethod
+from typing import ClassVar
 
 import attrs
 import numpy as np
 
-from diabfw import Metric, Predictions, UndefinedMetricError
+from diabfw import Bools, Floats, Ints, Metric, Predictions, UndefinedMetricError
 
 
 def _share(part: float, rest: float, reason: str) -> float:
@@ -16,17 +17,39 @@ def _share(part: float, rest: float, reason: str) -> float:
 
 
 class _OfConfusion(Metric):
+    denominator: ClassVar[tuple[int, ...]] = ()
+    """For a plain share, the cells that it is a share of, in the order of `of`."""
+
     @abstractmethod
     def of(self, tn: float, fp: float, fn: float, tp: float) -> float: ...
 
     def value(self, predictions: Predictions) -> float:
-        cells = 2 * predictions.outcome + predictions.decision
-        return self.of(*np.bincount(cells, minlength=4).tolist())
+        return self.of(*np.bincount(_cells(predictions), predictions.weight, 4).tolist())
+
+    def influence(self, predictions: Predictions) -> Floats:
+        cells = _cells(predictions)
+        counts = np.bincount(cells, predictions.weight, 4).astype(float)
+        steps = np.diag(counts * 1e-5)
+        changes = np.array(
+            [self.of(*(counts + step)) - self.of(*(counts - step)) for step in steps]
+        )
+        return np.asarray(predictions.weight * changes[cells] / (2e-5 * counts[cells]))
+
+    def counted(self, predictions: Predictions) -> Bools:
+        if not self.denominator:
+            return super().counted(predictions)
+        return np.isin(_cells(predictions), self.denominator)
+
+
+def _cells(predictions: Predictions) -> Ints:
+    return 2 * predictions.outcome + predictions.decision
 
 
 @attrs.frozen
 class Accuracy(_OfConfusion):
     """The share of decisions that are right."""
+
+    denominator: ClassVar = (0, 1, 2, 3)
 
     def of(self, tn: float, fp: float, fn: float, tp: float) -> float:
         return _share(tp + tn, fp + fn, "there are no rows")
@@ -36,6 +59,8 @@ class Accuracy(_OfConfusion):
 class Sensitivity(_OfConfusion):
     """The share of cases that are found; also called recall."""
 
+    denominator: ClassVar = (2, 3)
+
     def of(self, tn: float, fp: float, fn: float, tp: float) -> float:
         return _share(tp, fn, "there are no cases")
 
@@ -43,6 +68,8 @@ class Sensitivity(_OfConfusion):
 @attrs.frozen
 class Specificity(_OfConfusion):
     """The share of non-cases that are cleared."""
+
+    denominator: ClassVar = (0, 1)
 
     def of(self, tn: float, fp: float, fn: float, tp: float) -> float:
         return _share(tn, fp, "there are only cases")
@@ -60,6 +87,8 @@ class BalancedAccuracy(_OfConfusion):
 class Precision(_OfConfusion):
     """The share of "yes" decisions that are cases: the positive predictive value."""
 
+    denominator: ClassVar = (1, 3)
+
     def of(self, tn: float, fp: float, fn: float, tp: float) -> float:
         return _share(tp, fp, 'no decision is "yes"')
 
@@ -67,6 +96,8 @@ class Precision(_OfConfusion):
 @attrs.frozen
 class Npv(_OfConfusion):
     """The share of "no" decisions that are non-cases: the negative predictive value."""
+
+    denominator: ClassVar = (0, 2)
 
     def of(self, tn: float, fp: float, fn: float, tp: float) -> float:
         return _share(tn, fn, 'no decision is "no"')
@@ -83,6 +114,8 @@ class F1(_OfConfusion):
 @attrs.frozen
 class Mcc(_OfConfusion):
     """Matthews's correlation between decisions and outcomes."""
+
+    limits: ClassVar = (-1.0, 1.0)
 
     def of(self, tn: float, fp: float, fn: float, tp: float) -> float:
         margins = (tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)

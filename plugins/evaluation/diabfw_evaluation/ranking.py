@@ -8,13 +8,16 @@ import numpy as np
 from diabfw import Floats, Ints, Metric, Predictions, UndefinedMetricError
 
 
-def _tally(predictions: Predictions) -> tuple[Floats, Floats, Ints]:
-    """Cases and non-cases at each distinct score, lowest first, and each row's place among them."""
+def tally(predictions: Predictions) -> tuple[Floats, Floats, Ints]:
+    """The weight of cases and of non-cases at each distinct score, lowest first, and each row's
+    place."""
     if predictions.outcome.min() == predictions.outcome.max():
         raise UndefinedMetricError("the rows are all of one class")
     _, place = np.unique(predictions.score, return_inverse=True)
-    cases = np.bincount(place, predictions.outcome).astype(float)
-    return cases, np.bincount(place) - cases, place
+    cases, others = (
+        np.bincount(place, predictions.weight * (predictions.outcome == label)) for label in (1, 0)
+    )
+    return cases.astype(float), others.astype(float), place
 
 
 @attrs.frozen
@@ -24,8 +27,20 @@ class Auc(Metric):
     within_folds: ClassVar[bool] = True
 
     def value(self, predictions: Predictions) -> float:
-        cases, others, _ = _tally(predictions)
-        return float(cases @ (others.cumsum() - others / 2) / cases.sum() / others.sum())
+        cases, others, _ = tally(predictions)
+        return min(1.0, float(cases @ (others.cumsum() - others / 2) / cases.sum() / others.sum()))
+
+    def influence(self, predictions: Predictions) -> Floats:
+        """The placements of DeLong et al. (1988), scaled so that their squares sum to its
+        variance."""
+        cases, others, place = tally(predictions)
+        below = (others.cumsum() - others / 2) / others.sum()
+        above = 1 - (cases.cumsum() - cases / 2) / cases.sum()
+        placement = np.where(predictions.outcome, below[place], above[place])
+        peers = np.bincount(predictions.outcome)[predictions.outcome]
+        return np.asarray(
+            (placement - cases @ below / cases.sum()) / np.sqrt(peers * np.maximum(peers - 1, 1))
+        )
 
 
 @attrs.frozen
@@ -35,6 +50,22 @@ class AveragePrecision(Metric):
     within_folds: ClassVar[bool] = True
 
     def value(self, predictions: Predictions) -> float:
-        cases, others, _ = _tally(predictions)
-        precision = cases[::-1].cumsum() / (cases + others)[::-1].cumsum()
-        return float(cases[::-1] @ precision / cases.sum())
+        cases, others, _ = tally(predictions)
+        return min(1.0, float(cases @ (_from_top(cases) / _from_top(cases + others)) / cases.sum()))
+
+    def influence(self, predictions: Predictions) -> Floats:
+        cases, others, place = tally(predictions)
+        flagged = _from_top(cases + others)
+        precision = _from_top(cases) / flagged
+        # A row counts as a case of its own, and in the precision of every case at or below it.
+        as_case = precision - cases @ precision / cases.sum() + (cases / flagged).cumsum()
+        as_flagged = (cases * precision / flagged).cumsum()
+        return np.asarray(
+            predictions.weight
+            * (predictions.outcome * as_case[place] - as_flagged[place])
+            / cases.sum()
+        )
+
+
+def _from_top(counts: Floats) -> Floats:
+    return counts[::-1].cumsum()[::-1]

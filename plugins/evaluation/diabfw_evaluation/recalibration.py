@@ -1,6 +1,9 @@
 """Maps from a model's scores to risks."""
 
+from typing import ClassVar
+
 import attrs
+import numpy as np
 
 from diabfw import Calibration, Calibrator, Floats, Ints
 from diabfw_kit.logistic import expit, fit_platt, logit
@@ -24,3 +27,27 @@ class Platt(Calibrator):
 
     def fit(self, scores: Floats, outcome: Ints) -> Sigmoid:
         return Sigmoid(*fit_platt(logit(scores, _MARGIN), outcome))
+
+
+@attrs.frozen(eq=False)
+class Staircase(Calibration):
+    scores: Floats
+    risks: Floats
+
+    def risk(self, scores: Floats) -> Floats:
+        return np.asarray(np.interp(scores, self.scores, self.risks))
+
+
+@attrs.frozen
+class Isotonic(Calibrator):
+    """The closest rising function of the score. It wants a thousand rows or more."""
+
+    imports: ClassVar[tuple[str, ...]] = ("sklearn.isotonic",)
+
+    def fit(self, scores: Floats, outcome: Ints) -> Staircase:
+        from sklearn.isotonic import IsotonicRegression
+
+        # No patient is certain, and one mistake at a risk of 0 would ruin the log loss.
+        least = 1 / (len(outcome) + 2)
+        fitted = IsotonicRegression(y_min=least, y_max=1 - least).fit(scores, outcome)
+        return Staircase(fitted.X_thresholds_, fitted.y_thresholds_)

@@ -1,11 +1,14 @@
 """Ways to choose test rows."""
 
+import itertools
+import re
 from collections.abc import Iterator
+from datetime import date
 
 import attrs
 import numpy as np
 
-from diabfw import Bools, Cohort, Fault, InputError, Ints, Split, Splitter, deal, option
+from diabfw import Bools, Cohort, Column, Fault, InputError, Ints, Split, Splitter, deal, option
 
 MOST_FOLDS = 1000
 
@@ -105,6 +108,84 @@ class ByColumn(Splitter):
         numbered = numbered and distinct[0] >= 0 and distinct[-1] < 2**31
         for position, value in enumerate(distinct):
             yield _split(values == value, fold=int(value) if numbered else position)
+
+
+@attrs.frozen
+class Temporal(Splitter):
+    """Trains on earlier rows and tests on later ones. The column is never a predictor."""
+
+    column: str = option("The date, or a number such as the year.")
+    cutoff: str | float | None = option(
+        'The first date to test on, as "2020-01-31" or a number.', None
+    )
+    test_size: float = option(
+        "Without a cutoff, the share of rows to test on.", 0.25, above=0, below=1
+    )
+    folds: int = option(
+        "Periods to test on, each after training on all before it.",
+        1,
+        at_least=1,
+        at_most=MOST_FOLDS,
+    )
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,)
+
+    def split(self, cohort: Cohort, seed: int, *, literal: bool = False) -> Iterator[Split]:
+        times, column = _complete(cohort, self.column), cohort.aside.column(self.column)
+        # Labels such as 2009_10 sort in time; month names do not.
+        if words := [
+            level
+            for level in column.levels
+            if not re.fullmatch(r"(19|20)\d\d(\D+(\d\d|\d{4})|\W?Q\d)?", level)
+        ]:
+            raise InputError(
+                Fault(
+                    "column", f"{self.column!r} holds {words[0]!r}, which is not a date or a number"
+                )
+            )
+        start = (
+            _nearest_cut(times, 1 - self.test_size) if self.cutoff is None else self._start(column)
+        )
+        later = times[times >= start]
+        if not 0 < len(later) < len(times):
+            side = "after" if len(later) else "before"
+            raise InputError(Fault("cutoff", f"every row of {self.column!r} falls {side} the cut"))
+        edges = [
+            start,
+            *(_nearest_cut(later, n / self.folds) for n in range(1, self.folds)),
+            np.inf,
+        ]
+        for fold, (first, end) in enumerate(itertools.pairwise(edges)):
+            yield Split(
+                np.flatnonzero(times < first),
+                np.flatnonzero((times >= first) & (times < end)),
+                fold=fold,
+            )
+
+    def _start(self, column: Column) -> float:
+        try:
+            if column.unit == "date":
+                return float((date.fromisoformat(str(self.cutoff)) - date(1970, 1, 1)).days)
+            return float(
+                column.levels.index(str(self.cutoff)) if column.levels else str(self.cutoff)
+            )
+        except ValueError:
+            expected = (
+                'a date such as "2020-01-31"'
+                if column.unit == "date"
+                else f"a value of {self.column!r}"
+            )
+            raise InputError(Fault("cutoff", f"expected {expected}, not {self.cutoff!r}")) from None
+
+
+def _nearest_cut(times: np.ndarray, share: float) -> float:
+    """The time before which the share of rows is nearest to `share`. A day is never divided."""
+    distinct, counts = np.unique(times, return_counts=True)
+    if len(distinct) < 2:
+        return float(distinct[0])
+    return float(distinct[1:][np.abs(counts.cumsum()[:-1] - share * len(times)).argmin()])
 
 
 def _complete(cohort: Cohort, column: str) -> np.ndarray:

@@ -33,6 +33,18 @@ class LogisticFit:
     converged: bool
     """False where the classes are separated, so that an unpenalised estimate does not exist."""
 
+    def influences(
+        self,
+        values: Floats,
+        outcome: Ints,
+        weights: Floats | float = 1.0,
+        offset: Floats | float = 0.0,
+    ) -> Floats:
+        """Each row's pull on the intercept and on each slope."""
+        residuals = weights * (outcome - expit(values @ self.slopes + self.intercept + offset))
+        scores = np.column_stack([residuals, values * residuals[:, None]])
+        return np.asarray(scores @ np.linalg.inv(self.information))
+
 
 def fit_logistic(
     values: Floats,

@@ -63,6 +63,7 @@ class Network(Extractor, Classifier):
         at_least=1,
     )
 
+    has_curves: ClassVar[bool] = True
     imports: ClassVar[tuple[str, ...]] = ("diabfw_kit.trainer",)
 
     @abstractmethod

@@ -33,7 +33,7 @@ _MOST_IMPLAUSIBLE = 0.25
 _MOST_COMPLAINTS = 20
 _MOST_NAMES_LISTED = 12
 
-_LEFT_OUT = {
+LEFT_OUT = {
     "outcome-column": "they define the outcome",
     "identifier": "they are identifiers, row numbers or free text",
     "date-column": "they are dates; derive a number from them with a formula",
@@ -42,7 +42,7 @@ _LEFT_OUT = {
 
 
 def build_cohort(dataset: TableDataset, raw: RawTable, request: DataRequest) -> Cohort:
-    return CohortBuilder(dataset, raw, request).build()
+    return _CohortBuilder(dataset, raw, request).build()
 
 
 def listing(names: Sequence[str]) -> str:
@@ -54,7 +54,7 @@ def _as_tuple(value: object) -> tuple[object, ...]:
     return () if value is None else value if isinstance(value, tuple) else (value,)
 
 
-class CohortBuilder:
+class _CohortBuilder:
     def __init__(self, dataset: TableDataset, raw: RawTable, request: DataRequest) -> None:
         self._dataset, self._request = dataset, request
         style = Style(dataset.decimal, dataset.date_format, dataset.missing_codes)
@@ -64,8 +64,7 @@ class CohortBuilder:
         self._faults: list[Fault] = []
         self._findings: list[Finding] = []
         self._implausible: dict[str, Flaw] = {}
-        self.left_out: dict[str, str] = {}
-        """The columns that were left out unasked, each with its finding's code."""
+        self._left_out: dict[str, str] = {}
 
     def build(self) -> Cohort:
         dataset = self._dataset
@@ -81,6 +80,7 @@ class CohortBuilder:
 
         aside = {name: self._read(name, as_labels=True) for name in self._request.aside}
         groups, reserved = self._groups(), [*aside.values()]
+        aside |= {name: self._read(name, as_labels=True) for name in self._request.also}
         if dataset.group:
             reserved.append(self._read.labels(dataset.group))
         self._note_flaws("")
@@ -101,7 +101,9 @@ class CohortBuilder:
             findings=(*self._findings, *self._left_out_findings()),
             flow=tuple(self._flow),
             allowed=frozenset(map(self._read.resolve, dataset.allow)),
+            left_out=self._left_out,
             prevalence=dataset.prevalence,
+            parts=self._parts(),
             variables=self._dictionary(features),
         )
 
@@ -127,7 +129,7 @@ class CohortBuilder:
         dataset, read = self._dataset, self._read
         named = [("target", dataset.target), ("group", dataset.group)]
         named += [(key, name) for key in ("drop", "allow") for name in getattr(dataset, key)]
-        named += [("", name) for name in self._request.aside]
+        named += [("", name) for name in (*self._request.aside, *self._request.also)]
         named += [
             (path, n)
             for path, text in dataset.expressions().items()
@@ -177,6 +179,15 @@ class CohortBuilder:
         self._stop_at_faults()
         return series, positive
 
+    def _parts(self) -> dict[str, Floats]:
+        alternatives = (
+            Expression(self._dataset.outcome).alternatives() if self._dataset.outcome else []
+        )
+        return {
+            str(each): each.evaluate(self._read, self._read.raw.rows)[0][self._kept]
+            for each in alternatives
+        }
+
     def _codes(self, series: Series) -> Ints:
         """A row without an identifier is a patient of its own."""
         values = series.values[self._kept]
@@ -205,7 +216,7 @@ class CohortBuilder:
                     continue
                 reason = self._reason_to_leave_out(name, series, defining, flaws)
                 if reason and (name not in allowed or reason == "empty-column"):
-                    self.left_out[name] = reason
+                    self._left_out[name] = reason
                     continue
                 read(name)  # Its flaws count, now that it is kept.
                 predictors[name] = series
@@ -225,14 +236,14 @@ class CohortBuilder:
             series = self._read.labels(name)
             values = series.values[self._kept]
         described = self._dataset.variables.get(name, Variable())
-        is_measure = described.unit or described.range or described.levels or described.formula
+        is_measure = described.unit or described.range or described.formula
         return "identifier" if not is_measure and identifies(name, series, values) else None
 
     def _join_identifiers(self, groups: Ints) -> Ints:
         """Rows that share any patient identifier stay together, named in the recipe or not."""
         read, dataset = self._read, self._dataset
         spoken_for = {read.resolve(n) for n in (*dataset.allow, dataset.group, dataset.target) if n}
-        found = [name for name, reason in self.left_out.items() if reason == "identifier"]
+        found = [name for name, reason in self._left_out.items() if reason == "identifier"]
         for name in dict.fromkeys([*found, *filter(named_like_an_identifier, read.raw.columns)]):
             if name in spoken_for:
                 continue
@@ -321,8 +332,8 @@ class CohortBuilder:
         return found
 
     def _left_out_findings(self) -> Iterator[Finding]:
-        for code, why in _LEFT_OUT.items():
-            if names := [repr(name) for name, reason in self.left_out.items() if reason == code]:
+        for code, why in LEFT_OUT.items():
+            if names := [repr(name) for name, reason in self._left_out.items() if reason == code]:
                 fix = (
                     "" if code == "empty-column" else " To keep one, list it in allow under [data]."
                 )

@@ -74,8 +74,8 @@ def _read_utf8(path: Path, encoding: str) -> bytes:
 def _not_text(path: Path, encoding: str, where: str) -> InputError:
     return InputError(
         f"{path.name} is not {encoding.upper()} text{where}. Save it as CSV UTF-8, or name its "
-        "encoding "
-        'under [data], as in encoding = "cp1252", "gbk" or "utf-16" (--set data.encoding=cp1252)'
+        'encoding, such as "cp1252", "gbk" or "utf-16": as encoding under [data], or with '
+        "--encoding"
     )
 
 

@@ -5,6 +5,7 @@ A truth value is 1, 0 or missing, and the logic is Kleene's: `yes or missing` is
 """
 
 import ast
+import copy
 import functools
 import operator
 import re
@@ -102,6 +103,18 @@ class Expression:
                 raise InputError("holds a number that is too large")
         for child in children:
             self._check(child, quoted, depth + 1)
+
+    def __str__(self) -> str:
+        return ast.unparse(self._tree)
+
+    def alternatives(self) -> "list[Expression]":
+        """The parts of `a or b or c`; none for any other expression."""
+        tree = self._tree
+        parts = tree.values if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.Or) else []
+        found = [copy.copy(self) for _ in parts]
+        for expression, part in zip(found, parts, strict=True):
+            expression._tree = part
+        return found
 
     def evaluate(self, lookup: Lookup, rows: int) -> tuple[Floats, bool]:
         """A value for each row, and whether those are truth values."""

@@ -31,6 +31,26 @@ class RawTable:
     """Where a user finds a row, given its position here."""
     semicolons: bool = False
     empty_rows: int = 0
+    positions: Ints | None = None
+    """Where each row stood before the empty ones were dropped."""
+
+    def with_inner_empty_rows(self) -> "RawTable":
+        """For output that must line up with its input. Empty rows above and below stay dropped."""
+        if self.positions is None or np.ptp(self.positions) < self.rows:
+            return self
+        sources = np.full(np.ptp(self.positions) + 1, -1)
+        sources[self.positions - self.positions[0]] = np.arange(self.rows)
+        columns = {
+            name: column.take(pa.array(sources, mask=sources < 0))
+            for name, column in self.columns.items()
+        }
+        return RawTable(
+            self.source,
+            columns,
+            len(sources),
+            lambda row: self.place(sources[row]),
+            self.semicolons,
+        )
 
     def find(self, name: str) -> str | None:
         """The header that `name` means, whatever its letter case, spaces and brackets."""
@@ -113,8 +133,11 @@ def assemble(
         raise InputError(f"{source} has no rows of data")
     if len(empty):
         named = {name: column.take(kept) for name, column in named.items()}
-    table = RawTable(source, named, len(kept), lambda row: place(int(kept[row])), False, len(empty))
-    _refuse_totals(table)
+    table = RawTable(
+        source, named, len(kept), lambda row: place(int(kept[row])), False, len(empty), kept
+    )
+    if table.rows > 2:
+        _refuse_totals(table)
     return table
 
 

@@ -37,6 +37,41 @@ UNITS: dict[str, dict[str, tuple[float, float]]] = {
     "weight": {"kg": (1, 0), "lb": (0.45359237, 0), "g": (0.001, 0), "st": (6.35029318, 0)},
 }
 
+_HEADER_UNITS = (
+    "kg/m2",
+    "mg/dL",
+    "mmol/mol",
+    "mmol/L",
+    "umol/L",
+    "U/L",
+    "mmHg",
+    "kg",
+    "lb",
+    "cm",
+    "%",
+)
+_HUMAN_RANGES: dict[tuple[str | None, str], tuple[float, float]] = {
+    ("age", "years"): (0, 120),
+    ("length", "cm"): (20, 250),
+    ("weight", "kg"): (1, 400),
+    ("hba1c", "%"): (2, 25),
+    ("hba1c", "mmol/mol"): (5, 250),
+    ("glucose", "mg/dL"): (10, 2000),
+    ("glucose", "mmol/L"): (0.5, 110),
+    (None, "kg/m2"): (8, 120),
+    (None, "mmHg"): (10, 320),
+}
+_USUAL_MEDIANS: dict[str, dict[str, tuple[float, float]]] = {
+    "glucose": {"mg/dL": (60, 350), "mmol/L": (3.5, 20)},
+    "hba1c": {"%": (4, 14), "mmol/mol": (20, 130)},
+    "cholesterol": {"mg/dL": (15, 320), "mmol/L": (0.4, 8.5)},
+    "triglycerides": {"mg/dL": (40, 500), "mmol/L": (0.5, 6)},
+    "creatinine": {"mg/dL": (0.3, 10), "umol/L": (30, 900)},
+    "urea": {"mg/dL": (18, 120), "mmol/L": (2, 12)},
+    "urea_nitrogen": {"mg/dL": (10, 60), "mmol/L": (2, 8)},
+    "length": {"cm": (78, 200), "m": (0.7, 2), "in": (27, 72)},
+    "weight": {"kg": (35, 105), "lb": (125, 260)},
+}
 _SPELLINGS = {
     "lbs": "lb",
     "pounds": "lb",
@@ -63,6 +98,40 @@ _NAMES: dict[Quantity, str] = {
 def guess_quantity(name: str) -> Quantity | None:
     words = " ".join(tokens(name))
     return next((quantity for quantity, sign in _NAMES.items() if re.search(sign, words)), None)
+
+
+def unit_in(header: str) -> str | None:
+    """The unit that a header ends in, as in `Glucose (mg/dL)`, `hdl_mmol_l` or `WeightKg`."""
+    words = tokens(header.replace("%", " percent ").replace("\N{MICRO SIGN}", "u"))
+    endings = {"".join(words[start:]) for start in range(1, len(words))}
+    if "age" in words and (len(words) == 1 or {"y", "years", "yrs"} & set(words)):
+        return "years"
+    if "bmi" in words and len(words) == 1:
+        return "kg/m2"
+    return next(
+        (
+            unit
+            for unit in _HEADER_UNITS
+            if "".join(tokens(unit.lower().replace("%", "percent"))) in endings
+        ),
+        None,
+    )
+
+
+def human_range(name: str, unit: str) -> tuple[float, float] | None:
+    """Bounds wide enough for any living person, where the name and the unit say what is
+    measured."""
+    unit = unit or unit_in(name) or ""
+    quantity = "age" if "age" in tokens(name) else guess_quantity(name)
+    return _HUMAN_RANGES.get((quantity, unit)) or _HUMAN_RANGES.get((None, unit))
+
+
+def likely_unit(quantity: str, median: float) -> str | None:
+    """The unit in which a cohort's median would be an ordinary one, if just one fits."""
+    fitting = [
+        unit for unit, (low, high) in _USUAL_MEDIANS[quantity].items() if low <= median <= high
+    ]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def unit_key(unit: str) -> str:

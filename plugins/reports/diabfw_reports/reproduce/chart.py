@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from diabfw_reports.figures import COLOURS, as_svg, new_figure
+from diabfw_kit.figures import COLOURS, as_svg, new_figure
 
 
 def claims_chart(found: Mapping[str, Any], split_name: Callable[[Any], str]) -> str | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from diabfw import text_table, write_json
+from diabfw_kit.figures import styled
 
 FORMAT = 1
 FILES = ("reproduce.json", "reproduce.html", "papers")
@@ -89,7 +90,8 @@ def write(folder: Path, recipes: Sequence[Found]) -> None:
     from diabfw_reports.reproduce.chart import claims_chart
 
     shown = [{**found, "table": table_of(found), "notes": notes_of(found)} for found in recipes]
-    charts = [claims_chart(found, split_name) for found in recipes]
+    with styled():
+        charts = [claims_chart(found, split_name) for found in recipes]
     page = render("reproduce.html", recipes=list(zip(shown, charts, strict=True)), legend=LEGEND)
     (folder / "reproduce.html").write_text(page, encoding="utf-8")
     (folder / "papers").mkdir()

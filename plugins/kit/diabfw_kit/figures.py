@@ -3,11 +3,10 @@
 import io
 import unicodedata
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import matplotlib
-from matplotlib.figure import Figure
+import numpy as np
 
 # Okabe and Ito's palette, which readers with each kind of colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -51,18 +50,36 @@ def label_room(labels: Sequence[str]) -> float:
     return 0.25 + _INCHES_A_LETTER * max(_letters(shorten(label)) for label in labels)
 
 
+def _figure(width: float, height: float) -> Any:
+    from matplotlib.figure import Figure
+
+    return Figure((width, height))
+
+
+def styled() -> Any:
+    """A context in which to make and save figures. The caller's own style comes back after it."""
+    import matplotlib.style
+
+    return matplotlib.style.context(["default", STYLE])
+
+
 def new_figure(
-    width: float = WIDTH, height: float = 3.2, *, labels: Sequence[str] = (), top: float = 0.35
-) -> tuple[Figure, Any]:
+    width: float = WIDTH,
+    height: float = 3.2,
+    *,
+    labels: Sequence[str] = (),
+    top: float = 0.35,
+    bottom: float = 0.5,
+    right: float = 0.15,
+) -> tuple[Any, Any]:
     """One plot. With `labels` it has a row for each, from the top down.
 
     Margins are reckoned here, because Matplotlib's layout engines triple a figure's time.
     """
-    matplotlib.rcParams.update(STYLE)
-    figure = Figure((width, height))
-    left, bottom = label_room(labels) if labels else 0.6, 0.5
+    figure = _figure(width, height)
+    left = label_room(labels) if labels else 0.6
     axes = figure.add_axes(
-        (left / width, bottom / height, 1 - (left + 0.15) / width, 1 - (bottom + top) / height)
+        (left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + top) / height)
     )
     if labels:
         axes.set_yticks(range(len(labels)), [shorten(label) for label in labels])
@@ -72,7 +89,30 @@ def new_figure(
     return figure, axes
 
 
-def as_svg(figure: Figure) -> str:
+def blank_figure(width: float, height: float, across: float, down: float) -> tuple[Any, Any]:
+    """A canvas with no axes drawn, and its origin at the top left."""
+    figure = _figure(width, height)
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(0, across), ylim=(down, 0))
+    axes.set_axis_off()
+    return figure, axes
+
+
+def interval_plot(
+    labels: Sequence[str],
+    estimates: Sequence[Mapping[str, Any]],
+    colours: Sequence[str] | None = None,
+) -> tuple[Any, Any]:
+    """A row for each estimate's `value`, `low` and `high`."""
+    figure, axes = new_figure(height=0.7 + 0.2 * len(labels), labels=labels, top=0.1)
+    value, low, high = (
+        np.array([each[key] for each in estimates], dtype=float) for key in ("value", "low", "high")
+    )
+    axes.hlines(range(len(labels)), low, high, colors=colours or COLOURS[0])
+    axes.scatter(value, range(len(labels)), 14, colours or COLOURS[0], zorder=3)
+    return figure, axes
+
+
+def as_svg(figure: Any) -> str:
     text = io.StringIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")

@@ -1,0 +1,68 @@
+"""95% intervals from each row's influence on a metric. docs/statistics.md gives the method."""
+
+import contextlib
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from diabfw.data import Floats, Ints, Predictions
+from diabfw.stages import Metric, UndefinedMetricError
+
+_Z = NormalDist().inv_cdf(0.975)
+_JACKKNIFE_BLOCKS = 50
+
+
+def influence(metric: Metric, predictions: Predictions, groups: Ints) -> Floats:
+    given = metric.influence(predictions)
+    if given is not None:
+        return given
+    order = np.unique(groups, return_inverse=True)[1]
+    blocks = np.random.default_rng(0).permutation(order.max() + 1)[order] % _JACKKNIFE_BLOCKS
+    whole, found = metric.value(predictions), np.zeros(len(groups))
+    for block in np.unique(blocks):
+        inside = np.flatnonzero(blocks == block)
+        if len(inside) < len(groups):
+            with contextlib.suppress(UndefinedMetricError):
+                # One row carries its block's whole effect, so that the squares add up.
+                change = whole - metric.value(predictions.take(blocks != block))
+                found[inside[0]] = change * math.sqrt(1 - len(inside) / len(groups))
+    return found
+
+
+def variance(influences: Floats, groups: Ints) -> tuple[float, float]:
+    """The variance, with each group as one observation, and the quantile that goes with it."""
+    sizes = np.bincount(groups)
+    total = float(np.sum(np.bincount(groups, influences) ** 2))
+    count = np.count_nonzero(sizes)
+    if sizes.max() == 1 or count > 2000:
+        return total, _Z
+    if count < 2:
+        return math.inf, _Z
+    from scipy.special import stdtrit
+
+    return total * count / (count - 1), float(stdtrit(count - 1, 0.975))
+
+
+def interval(
+    value: float, variance: float, quantile: float, limits: tuple[float, float], counted: int
+) -> tuple[float, float]:
+    """Wilson's interval at the effective number of rows; on a log or plain scale if unbounded."""
+    low, high = limits
+    margin = quantile * math.sqrt(variance)
+    if math.isinf(low):
+        return value - margin, value + margin
+    if math.isinf(high):
+        factor = math.exp(min(margin / (value - low), 50)) if value > low else 1
+        return low + (value - low) / factor, low + (value - low) * factor
+    span = high - low
+    share = min(max((value - low) / span, 0), 1)
+    at_limit = share * (1 - share) < 1e-12
+    pull = (
+        quantile**2 / max(counted, 1) if at_limit else (margin / span) ** 2 / (share * (1 - share))
+    )
+    centre = (share + pull / 2) / (1 + pull)
+    half = math.sqrt(pull * share * (1 - share) + pull**2 / 4) / (1 + pull)
+    return min(value, low + span * max(centre - half, 0)), max(
+        value, low + span * min(centre + half, 1)
+    )

@@ -1,0 +1,1 @@
+"""`diabfw init`: a first recipe for a table."""

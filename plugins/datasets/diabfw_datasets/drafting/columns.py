@@ -1,0 +1,47 @@
+"""A first guess at how to read each column."""
+
+import re
+from typing import Any
+
+import numpy as np
+
+from diabfw_kit.tables.identifiers import identifies
+from diabfw_kit.tables.reader import Reader
+from diabfw_kit.tables.units import human_range, unit_in
+
+_MOST_LEVELS_LISTED = 12
+
+
+def draft_variable(read: Reader, header: str) -> dict[str, Any] | str:
+    """The column's entry for `[data.variables]`, or why it cannot have one yet."""
+    series = read(header)
+    if flaws := read.take_flaws():
+        labels = read.labels(header)
+        coded = {read.raw.cell(header, row) for row in np.flatnonzero(flaws[0].rows)[:1000]}
+        are_codes = len(coded) >= 10 and all(
+            re.fullmatch(r"[A-Za-z]+[\d.]+", text) for text in coded
+        )
+        is_answer = len(labels.levels) <= 6 and series.kind != "date"
+        if not (are_codes or is_answer or identifies(header, labels, labels.values)):
+            return next(read.complaints(flaws, np.ones(read.raw.rows, dtype=bool)))
+        series = labels
+    if series.kind == "category":
+        listed = 1 <= len(series.levels) <= _MOST_LEVELS_LISTED
+        return {"levels": list(series.levels)} if listed else {"kind": "category"}
+    if (
+        series.kind == "number"
+        and (unit := unit_in(header))
+        and not identifies(header, series, series.values)
+    ):
+        return {"unit": unit}
+    return {}
+
+
+def plausible_range(header: str, unit: str, values: np.ndarray) -> list[float] | None:
+    """The usual bounds for what the header names, if the values bear that out."""
+    bounds: Any = human_range(header, unit) if unit else None
+    present = values[~np.isnan(values)]
+    fits = (
+        bounds and len(present) and np.mean((present < bounds[0]) | (present > bounds[1])) <= 0.01
+    )
+    return list(bounds) if fits else None

@@ -1,0 +1,119 @@
+"""ROC, precision-recall, calibration and decision curves, and confusion matrices."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import attrs
+import numpy as np
+
+import diabfw
+from diabfw import Analysis, Floats, Layout, Predictions, RunView, option
+from diabfw_evaluation.analyses.baselines import PREVALENCE, baseline_predictions
+from diabfw_evaluation.decisions import Accuracy
+from diabfw_evaluation.ranking import tally
+from diabfw_kit.frames import Tables, tables
+
+_GRID = np.linspace(0, 1, 101)
+_FEWEST_IN_A_BIN = 20
+
+Rows = Iterator[dict[str, Any]]
+
+
+def mean_curves(predictions: Predictions, layout: Layout) -> tuple[Floats, Floats] | None:
+    """Sensitivity at each false-positive rate, and precision at each recall, averaged over
+    folds."""
+    sensitivities, precisions = [], []
+    for fold in map(predictions.take, layout.runs(by_fold=True)):
+        if np.ptp(fold.outcome):
+            found, flagged = (counts[::-1].cumsum() for counts in tally(fold)[:2])
+            recall = found / found[-1]
+            sensitivities.append(
+                np.interp(_GRID, np.r_[0, flagged / flagged[-1]], np.r_[0, recall])
+            )
+            precisions.append(
+                (found / (found + flagged))[np.searchsorted(recall, (_GRID - 1e-12).clip(1e-12))]
+            )
+    return (np.mean(sensitivities, axis=0), np.mean(precisions, axis=0)) if sensitivities else None
+
+
+def net_benefit(predictions: Predictions, thresholds: Floats) -> Floats:
+    """Of treating those at or above each risk (Vickers and Elkin 2006), in true positives a
+    patient."""
+    passed = np.searchsorted(thresholds, predictions.risk, "right")
+    false, true = (
+        np.bincount(
+            passed, predictions.weight * (predictions.outcome == label), len(thresholds) + 1
+        )[:0:-1].cumsum()[::-1]
+        for label in (0, 1)
+    )
+    return np.asarray((true - false * thresholds / (1 - thresholds)) / predictions.weight.sum())
+
+
+def _calibration(predictions: Predictions, layout: Layout, bins: int) -> Rows:
+    bins = int(np.clip(layout.runs(by_fold=False)[0].stop // _FEWEST_IN_A_BIN, 1, bins))
+    edges = np.quantile(predictions.risk, np.arange(1, bins) / bins)
+    place = np.searchsorted(edges, predictions.risk)
+    for number in np.unique(place):
+        rows = np.flatnonzero(place == number)
+        inside = predictions.take(rows)
+        # The observed rate is the accuracy of always answering yes.
+        always = attrs.evolve(inside, decision=np.ones(len(rows), dtype=bool))
+        observed = diabfw.estimate(Accuracy(), always, layout.take(rows))
+        risk = np.average(inside.risk, weights=inside.weight)
+        yield {
+            "risk": risk,
+            "observed": observed["value"],
+            "low": observed["low"],
+            "high": observed["high"],
+        }
+
+
+@attrs.frozen
+class Curves(Analysis):
+    """The curves of every model, and its confusion matrix."""
+
+    bins: int = option("The most groups in a calibration curve.", 10, at_least=2, at_most=100)
+
+    def tables(self, run: RunView, of_folds: list[Any], of_model: Any) -> Tables:
+        everything = run.predictions | baseline_predictions(run)
+        everything.pop(PREVALENCE, None)
+        primary, repeats = next(iter(everything.values())), len(run.layout.runs(by_fold=False))
+        share = float(np.average(primary.outcome, weights=primary.weight))
+        thresholds = np.linspace(0, min(0.8, max(0.1, 4 * share)), 81)[1:]
+        benefits = {name: net_benefit(each, thresholds) for name, each in everything.items()}
+        benefits["treat all"] = share - (1 - share) * thresholds / (1 - thresholds)
+        curves = {
+            name: found
+            for name, each in everything.items()
+            if (found := mean_curves(each, run.layout))
+        }
+        return tables(
+            roc=(
+                {"model": name, "false_positive_rate": x, "sensitivity": y}
+                for name, (sensitivity, _) in curves.items()
+                for x, y in [(0.0, 0.0), *zip(_GRID, sensitivity, strict=True)]
+            ),
+            precision_recall=(
+                {"model": name, "recall": x, "precision": y}
+                for name, (_, precision) in curves.items()
+                for x, y in zip(_GRID, precision, strict=True)
+            ),
+            calibration=(
+                {"model": name, **row}
+                for name, each in everything.items()
+                for row in _calibration(each, run.layout, self.bins)
+            ),
+            decision_curve=(
+                {"model": name, "threshold": x, "net_benefit": y}
+                for name, benefit in benefits.items()
+                for x, y in zip(thresholds, benefit, strict=True)
+            ),
+            confusion=(
+                {
+                    "model": name,
+                    **dict(zip(("tn", "fp", "fn", "tp"), counts / repeats, strict=True)),
+                }
+                for name, each in run.predictions.items()
+                for counts in [np.bincount(2 * each.outcome + each.decision, minlength=4)]
+            ),
+        )

@@ -1,0 +1,1 @@
+"""Checks of a cohort that run before every fit."""

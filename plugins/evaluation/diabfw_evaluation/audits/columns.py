@@ -1,0 +1,128 @@
+"""Audits of single columns, which need no outcome."""
+
+import re
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+
+from diabfw import Audit, Cohort, Finding, Floats
+
+_MOST_ROWS_READ = 100_000
+_CODE = re.compile(r"9{2,}[789]?|7{2,}|8{2,}|5{4,}|6{3,}|9{2,}\.9+|[789]")
+_NEGATIVE_CODE = re.compile(r"-([1789]|9{2,}[789]?|7{2,}|8{2,})")
+_NEARLY_EMPTY = 0.9
+
+
+def _numbers(cohort: Cohort) -> Iterator[tuple[str, Floats, int]]:
+    """Each numeric column's name, its values in order, and how many rows each stands for."""
+    stride = 1 + len(cohort) // _MOST_ROWS_READ
+    sample = np.asfortranarray(cohort.predictors.values[::stride])
+    for column, values in zip(cohort.predictors.columns, sample.T, strict=True):
+        if column.kind == "number":
+            yield column.name, np.sort(values[~np.isnan(values)]), stride
+
+
+def _codes(ordered: Floats) -> list[float]:
+    """Values spelt like codes that stand far from all the others."""
+    distinct, counts = np.unique(ordered, return_counts=True)
+    high = low = 0
+    while high < len(distinct) - 2 and _CODE.fullmatch(f"{distinct[-1 - high]:.15g}"):
+        high += 1
+    while low < len(distinct) - high - 3 and _NEGATIVE_CODE.fullmatch(f"{distinct[low]:.15g}"):
+        low += 1
+    found = list(distinct[:low]) if low and distinct[low] >= 0 else []
+    for first in range(len(distinct) - high, len(distinct)):
+        gap, spread = distinct[first] - distinct[first - 1], distinct[first - 1] - distinct[low]
+        if gap >= max(2, spread / 2) and (distinct[first] > 99 or counts[first:].sum() >= 3):
+            return found + list(distinct[first:])
+    return found
+
+
+def _has_stray_zeros(ordered: Floats) -> bool:
+    """Whether zeros lie well apart from a measurement that is otherwise positive."""
+    distinct = np.unique(ordered)
+    if len(distinct) < 15 or distinct[0] != 0 or np.count_nonzero(ordered == 0) < 3:
+        return False
+    positive = ordered[ordered > 0]
+    step = np.median(np.diff(distinct[1:]))
+    return bool(distinct[1] >= max(5 * step, 0.08 * np.median(positive)))
+
+
+@attrs.frozen
+class MissingCodes(Audit):
+    """Reports codes such as 9999, and zeros, that look like missing values."""
+
+    def examine(self, cohort: Cohort) -> Iterator[Finding]:
+        for name, ordered, _ in _numbers(cohort):
+            codes = _codes(ordered)
+            rest = ordered[~np.isin(ordered, codes)]
+            for code, values in (
+                ("missing-codes", codes),
+                ("stray-zeros", [0.0] * _has_stray_zeros(rest)),
+            ):
+                if values:
+                    count, others = (
+                        np.isin(cohort.predictors[name], values).sum(),
+                        rest[~np.isin(rest, values)],
+                    )
+                    listed = ", ".join(f"{value:.15g}" for value in values)
+                    message = (
+                        f"{name!r} holds {listed} in {count:,} rows, apart from its other values "
+                        f"({others[0]:.4g} to {others[-1]:.4g}). If that means missing, give the "
+                        "variable "
+                        f"missing = [{listed}]."
+                    )
+                    yield Finding(code, message, name, tuple(map(float, values)))
+
+
+@attrs.frozen
+class MixedUnits(Audit):
+    """Reports a column whose values fall into two clusters, one a multiple of the other."""
+
+    def examine(self, cohort: Cohort) -> Iterator[Finding]:
+        for name, ordered, stride in _numbers(cohort):
+            logs = np.log(ordered[(ordered > 0) & ~np.isin(ordered, _codes(ordered))])
+            if len(logs) < 30:
+                continue
+            # Otsu's cut: the one that leaves most variance between the two sides.
+            below = np.arange(1, len(logs))
+            between = (logs - logs.mean()).cumsum()[:-1] ** 2 / (below * (len(logs) - below))
+            sides = np.split(logs, [between.argmax() + 1])
+            apart = np.median(sides[1]) - np.median(sides[0])
+            spreads = [np.subtract(*np.quantile(side, [0.84, 0.16])) / 2 for side in sides]
+            varied = min(spreads) > 0 and all(
+                np.count_nonzero(np.diff(side)) >= 4 for side in sides
+            )
+            if varied and apart >= max(np.log(2.3), 2.5 * sum(spreads)):
+                low, high = (
+                    f"{'about ' * (stride > 1)}{len(side) * stride:,} values near "
+                    f"{np.exp(np.median(side)):.3g}"
+                    for side in sides
+                )
+                message = (
+                    f"{name!r} seems to mix two units: {low}, and {high}, {np.exp(apart):.3g} "
+                    "times as "
+                    "large. Convert one kind in the file, or with a formula."
+                )
+                yield Finding("mixed-units", message, name)
+
+
+@attrs.frozen
+class Uninformative(Audit):
+    """Reports constant and nearly empty columns."""
+
+    def examine(self, cohort: Cohort) -> Iterator[Finding]:
+        values = cohort.predictors.values
+        gaps = np.isnan(values).sum(axis=0)
+        constant = np.fmin.reduce(values) == np.fmax.reduce(values)
+        for position, name in enumerate(cohort.predictors.names):
+            if gaps[position] >= _NEARLY_EMPTY * len(cohort):
+                present = f"{len(cohort) - gaps[position]:,} of {len(cohort):,}"
+                yield Finding(
+                    "nearly-empty", f"{name!r} has a value in only {present} rows; drop it.", name
+                )
+            elif constant[position]:
+                yield Finding(
+                    "constant", f"{name!r} has the same value wherever it has one; drop it.", name
+                )

@@ -1,0 +1,75 @@
+"""Audits of the rows as a whole."""
+
+import math
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+
+from diabfw import Audit, Cohort, Finding, patterns
+
+
+@attrs.frozen
+class Conflicts(Audit):
+    """Reports rows with the same predictors and different outcomes."""
+
+    def examine(self, cohort: Cohort) -> Iterator[Finding]:
+        # Twins that arise by chance have no reason to agree, and are not in one group.
+        _, group, sizes = np.unique(cohort.groups, return_inverse=True, return_counts=True)
+        shared = np.flatnonzero(sizes[group] > 1)
+        if not len(shared):
+            return
+        pattern = patterns(np.column_stack([cohort.predictors.values[shared], group[shared]]))
+        cases, rows = np.bincount(pattern, cohort.outcome[shared]), np.bincount(pattern)
+        if (mixed := (cases > 0) & (cases < rows)).any():
+            example = cohort.rows[shared[pattern == mixed.argmax()]][:4]
+            yield Finding(
+                "conflicting-labels",
+                f"{rows[mixed].sum():,} rows have the same predictors as a row with the other "
+                "outcome, "
+                f"such as data rows {', '.join(str(row + 1) for row in example)}. If they are one "
+                "patient, correct the label.",
+            )
+
+
+def rows_needed(parameters: int, prevalence: float, explained: float | None = None) -> int:
+    """The three criteria of Riley et al. (2019). `explained` is the expected Cox-Snell
+    R-squared."""
+    most = 1 - math.exp(
+        2 * (prevalence * math.log(prevalence) + (1 - prevalence) * math.log1p(-prevalence))
+    )
+    explained = explained or 0.15 * most
+    shrinkages = (0.9, explained / (explained + 0.05 * most))
+    sizes = [
+        parameters / ((shrinkage - 1) * math.log(1 - explained / shrinkage))
+        for shrinkage in shrinkages
+    ]
+    return math.ceil(max(*sizes, (1.96 / 0.05) ** 2 * prevalence * (1 - prevalence)))
+
+
+@attrs.frozen
+class SampleSize(Audit):
+    """Reports too few cases for the predictors by Riley's criteria, and exactly balanced
+    classes."""
+
+    def examine(self, cohort: Cohort) -> Iterator[Finding]:
+        share, patients = float(cohort.outcome.mean()), len(np.unique(cohort.groups))
+        parameters = sum(max(1, len(column.levels) - 1) for column in cohort.predictors.columns)
+        needed = rows_needed(parameters, share)
+        if patients < needed:
+            yield Finding(
+                "too-few-cases",
+                f"For {parameters:,} parameters, Riley's criteria ask for {needed:,} patients with "
+                f"{math.ceil(needed * share):,} cases, if the model explains 15% of what it "
+                "could. The "
+                f"table has {patients:,} with about {round(patients * share):,}. Use fewer "
+                "predictors, "
+                "or expect overfitting.",
+            )
+        if share == 0.5 and cohort.prevalence is None:
+            yield Finding(
+                "balanced-classes",
+                "Exactly half of the rows are cases, so the table was probably sampled by "
+                "outcome, and its "
+                "risks are too high. Give the population's rate as prevalence under [data].",
+            )

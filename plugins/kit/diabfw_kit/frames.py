@@ -1,0 +1,36 @@
+"""Builds an analysis's tables. pandas is imported here, on first use."""
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from diabfw import Ints
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Tables: TypeAlias = "dict[str, pd.DataFrame]"
+
+SMALLEST_CELL = 5
+"""A level with fewer rows than this is not named in any table."""
+
+
+def tables(**rows: Iterable[Mapping[str, Any]]) -> Tables:
+    """A table for each name that has any rows."""
+    import pandas as pd
+
+    return {name: pd.DataFrame(listed) for name, each in rows.items() if (listed := list(each))}
+
+
+def sample_of(rows: Ints, most: int, seed: int) -> Ints:
+    if len(rows) <= most:
+        return rows
+    return np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
+
+
+def sample_by_class(rows: Ints, outcome: Ints, most: int, seed: int) -> Ints:
+    """At most `most` rows, sparing the rarer class. AUCs and odds ratios do not mind the change."""
+    rare, common = sorted((rows[outcome[rows] == label] for label in (1, 0)), key=len)
+    rare = sample_of(rare, most // 2, seed)
+    return np.sort(np.r_[rare, sample_of(common, most - len(rare), seed)])

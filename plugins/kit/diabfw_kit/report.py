@@ -1,0 +1,64 @@
+"""What a section of the report is made of. All text in them is shown as text, never as HTML."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import attrs
+
+
+@attrs.frozen
+class Paragraph:
+    text: str
+    warning: bool = False
+
+
+@attrs.frozen
+class Bullets:
+    items: Sequence[str]
+
+
+@attrs.frozen
+class Table:
+    """Its first row is the header. It is also saved as `tables/NAME.csv`."""
+
+    name: str
+    caption: str
+    rows: Sequence[Sequence[str]]
+
+
+@attrs.frozen
+class Plot:
+    """A figure from `diabfw_kit.figures.new_figure`. It is also saved as `figures/NAME.svg`."""
+
+    name: str
+    caption: str
+    figure: Any
+
+
+def is_blank(value: float | None) -> bool:
+    return value is None or math.isnan(value)
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    return "n/a" if value is None or is_blank(value) else f"{value:.{digits}f}"
+
+
+def rounded(value: float) -> str:
+    """Three significant digits, without an exponent at any size that a clinic measures."""
+    return (
+        "n/a" if is_blank(value) else f"{value:,.0f}" if 100 <= abs(value) < 1e9 else f"{value:.3g}"
+    )
+
+
+def with_interval(found: Mapping[Any, Any], digits: int = 3, key: str = "value") -> str:
+    if is_blank(found["low"]) or is_blank(found[key]):
+        return number(found[key], digits)
+    return (
+        f"{number(found[key], digits)} ({number(found['low'], digits)} to "
+        f"{number(found['high'], digits)})"
+    )
+
+
+def p_value(p: float | None) -> str:
+    return "<0.001" if p is not None and p < 0.001 else number(p)

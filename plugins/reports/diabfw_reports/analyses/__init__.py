@@ -1,0 +1,1 @@
+"""Tables that describe the cohort and explain the primary model."""

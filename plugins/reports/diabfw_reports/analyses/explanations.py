@@ -1,0 +1,171 @@
+"""What the primary model relies on, in the user's own variables."""
+
+from collections import defaultdict
+from typing import Any
+
+import attrs
+import numpy as np
+
+import diabfw
+from diabfw import (
+    Analysis,
+    Cohort,
+    Context,
+    Features,
+    Floats,
+    FoldView,
+    Predictions,
+    Predictor,
+    RunView,
+    option,
+)
+from diabfw_kit.frames import Tables, sample_by_class, sample_of, tables
+from diabfw_kit.shapley import shapley_values, spread_of
+
+_MOST_SHUFFLES = 5
+_FEWEST_ROWS = 40
+_BACKGROUND = 12
+_ROWS_FOR_BACKGROUND = 2000
+
+
+@attrs.frozen
+class Permutation(Analysis):
+    """How far the AUC on held-out rows falls when one variable is shuffled among them."""
+
+    budget: int = option("About how many rows to score, over all folds.", 100_000, at_least=1000)
+
+    def of_fold(self, fold: FoldView) -> tuple[int, Floats] | None:
+        cohort, width = fold.cohort, len(fold.cohort.predictors.columns)
+        allowed = max(_FEWEST_ROWS, int(self.budget * fold.share / width))
+        rows = sample_by_class(fold.split.test, cohort.outcome, allowed, fold.context.seed)
+        held_out, outcome = cohort.predictors.take(rows), cohort.outcome[rows]
+        if not np.ptp(outcome):
+            return None
+        metric, model = diabfw.component("metric", "auc"), fold.primary
+        random = np.random.default_rng(fold.context.seed)
+        shuffles = min(_MOST_SHUFFLES, allowed // len(rows))
+
+        def aucs(values: Floats) -> list[float]:
+            scores = model.score(Features(values, held_out.columns)).reshape(-1, len(rows))
+            return [metric.value(Predictions(outcome, each, each > 0.5, each)) for each in scores]
+
+        drops = np.full(width, aucs(held_out.values)[0])
+        for position in range(width):
+            fold.context.checkpoint()
+            shuffled = np.tile(held_out.values, (shuffles, 1))
+            shuffled[:, position] = random.permuted(
+                shuffled[:, position].reshape(shuffles, -1), axis=1
+            ).ravel()
+            drops[position] -= np.mean(aucs(shuffled))
+        return len(rows), drops
+
+    def tables(self, run: RunView, of_folds: list[Any], of_model: Any) -> Tables:
+        folds = list(filter(None, of_folds))
+        drops = np.array([each for _, each in folds]).T
+        return tables(
+            permutation_importance=(
+                {
+                    "variable": name,
+                    "auc_drop": each.mean(),
+                    "sd_over_folds": each.std(ddof=1) if len(each) > 1 else None,
+                    "rows": sum(rows for rows, _ in folds),
+                }
+                for name, each in zip(run.study.cohort.predictors.names, drops, strict=False)
+            )
+        )
+
+
+def typical_case(cohort: Cohort) -> Features:
+    """Nobody: each variable's median, or commonest answer, among the cases."""
+    values = []
+    for position, column in enumerate(cohort.predictors.columns):
+        given = cohort.predictors.values[cohort.outcome == 1, position]
+        given = given[~np.isnan(given)]
+        if not len(given):
+            values.append(np.nan)
+        elif column.kind == "number":
+            values.append(float(f"{np.median(given):.3g}"))
+        else:
+            distinct, counts = np.unique(given, return_counts=True)
+            values.append(distinct[counts.argmax()])
+    return Features(np.array([values]), cohort.predictors.columns)
+
+
+@attrs.frozen
+class Shap(Analysis):
+    """SHAP values, in units of risk, of the model fitted on all rows."""
+
+    budget: int = option("About how many rows to score.", 60_000, at_least=1000)
+
+    def of_model(self, model: Predictor, cohort: Cohort, context: Context) -> dict[str, list[Any]]:
+        def risk(features: Features) -> Floats:
+            context.checkpoint()
+            return model.risk(model.score(features))
+
+        everyone, columns = np.arange(len(cohort)), cohort.predictors.columns
+        pool = cohort.predictors.take(sample_of(everyone, _ROWS_FOR_BACKGROUND, context.seed))
+        paths = int(np.clip(self.budget // (2 * _FEWEST_ROWS * len(columns)), 2, _BACKGROUND))
+        count = int(np.clip(self.budget // (2 * paths * len(columns)), _FEWEST_ROWS, 300))
+        rows = cohort.predictors.take(sample_of(everyone, count, context.seed + 1))
+        risks = risk(pool)
+        _, values = shapley_values(risk, rows, pool.values[spread_of(risks, paths)], context.seed)
+        typical = typical_case(cohort)
+        base, (parts,) = shapley_values(
+            risk, typical, pool.values[spread_of(risks, 4 * paths)], context.seed
+        )
+
+        summary = []
+        for column, given, effects in zip(columns, rows.values.T, values.T, strict=True):
+            known = np.sort(given[~np.isnan(given)])
+            middle = (
+                np.searchsorted(known, given, "left") + np.searchsorted(known, given, "right")
+            ) / 2
+            ranks = np.where(
+                np.isnan(given) | (len(column.levels) > 2), np.nan, middle / max(len(known), 1)
+            )
+            # Sorted within each variable, so that no patient's row can be put together again.
+            summary += [
+                {"variable": column.name, "shap": effects[n], "rank": round(ranks[n], 1)}
+                for n in np.argsort(effects)
+            ]
+        shown = [
+            column.show(value) for column, value in zip(columns, typical.values[0], strict=True)
+        ]
+        waterfall = [
+            {"variable": column.name, "value": value, "shap": part, "base": base, "risk": final}
+            for final in risk(typical)
+            for column, value, part in zip(columns, shown, parts, strict=True)
+        ]
+        return {"shap": summary, "shap_waterfall": waterfall}
+
+    def tables(self, run: RunView, of_folds: list[Any], of_model: Any) -> Tables:
+        return tables(**of_model)
+
+
+@attrs.frozen
+class TreeImportance(Analysis):
+    """The trees' own importances, for each result whose inputs are the user's variables."""
+
+    def of_fold(self, fold: FoldView) -> dict[str, dict[str, float]]:
+        found, variables = {}, {column.source for column in fold.cohort.predictors.columns}
+        for name, predictor in fold.predictors.items():
+            shares: dict[str, float] = {}
+            for column, importance in predictor().importances(fold.cohort.predictors):
+                source = column.source if column.source in variables else "(learned features)"
+                shares[source] = shares.get(source, 0) + importance
+            if shares.keys() & variables:
+                found[name] = shares
+        return found
+
+    def tables(self, run: RunView, of_folds: list[Any], of_model: Any) -> Tables:
+        totals: dict[tuple[str, str], float] = defaultdict(float)
+        for fold in of_folds:
+            for name, shares in fold.items():
+                for variable, share in shares.items():
+                    totals[name, variable] += share / len(of_folds)
+        return tables(
+            tree_importance=(
+                {"model": name, "variable": variable, "importance": share}
+                for (name, variable), share in totals.items()
+            )
+        )

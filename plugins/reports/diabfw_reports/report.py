@@ -1,0 +1,57 @@
+"""Writes report.html from a run's folder, with its figures and tables beside it."""
+
+import csv
+import logging
+from pathlib import Path
+from typing import Any
+
+import attrs
+
+import diabfw
+from diabfw import Run, RunView, Writer
+from diabfw_kit.figures import WIDTH, as_svg, styled
+from diabfw_kit.report import Plot, Table
+
+
+@attrs.frozen
+class Report(Writer):
+    """One self-contained page, made of every installed section."""
+
+    def write(self, run: Run, view: RunView | None = None) -> None:
+        from diabfw_reports.pages import render
+
+        sections = []
+        for name, kind in sorted(
+            diabfw.components("section").items(), key=lambda each: each[1].order
+        ):
+            try:
+                with styled():
+                    blocks = [_finish(block, run.folder) for block in kind().blocks(run)]
+            except Exception as error:  # One section must not cost the others.
+                why = f"The section {name!r} could not be drawn ({type(error).__name__}: {error})."
+                logging.getLogger("diabfw").warning(why)
+                blocks = [{"kind": "Paragraph", "text": why, "warning": True}]
+            if blocks:
+                sections.append({"name": name, "title": kind.title, "blocks": blocks})
+        page = render("report.html", results=run.results, sections=sections)
+        with diabfw.replacing(run.folder / "report.html") as file:
+            file.write(page.encode())
+
+
+def _finish(block: Any, folder: Path) -> dict[str, Any]:
+    """Save a table or a figure, and give the template what it needs."""
+    shown = {"kind": type(block).__name__, **attrs.asdict(block, recurse=False)}
+    if isinstance(block, Plot):
+        shown |= {"svg": as_svg(block.figure), "half": block.figure.get_figwidth() < WIDTH}
+        _path(folder / "figures", block.name, "svg").write_text(shown["svg"], encoding="utf-8")
+    elif isinstance(block, Table):
+        with _path(folder / "tables", block.name, "csv").open(
+            "w", encoding="utf-8-sig", newline=""
+        ) as file:
+            csv.writer(file).writerows(map(diabfw.as_text, row) for row in block.rows)
+    return shown
+
+
+def _path(folder: Path, name: str, suffix: str) -> Path:
+    folder.mkdir(exist_ok=True)
+    return folder / f"{''.join(char if char.isalnum() else '_' for char in name)}.{suffix}"

@@ -1,0 +1,1 @@
+"""The parts of report.html. Each reads the run folder alone."""

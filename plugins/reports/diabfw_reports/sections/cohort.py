@@ -1,0 +1,274 @@
+"""Who was studied."""
+
+import itertools
+import math
+from typing import Any, ClassVar
+
+import attrs
+import numpy as np
+
+from diabfw import Run, Section
+from diabfw_kit.figures import COLOURS, WIDTH, blank_figure, label_room, new_figure, shorten
+from diabfw_kit.report import Plot, Table, is_blank, number, rounded
+from diabfw_reports.sections.common import Blocks, grouped, records
+
+_MOST_IN_HEAT_MAP = 25
+_MOST_DISTRIBUTIONS = 24
+_ACROSS = 4
+
+
+@attrs.frozen
+class Flow(Section):
+    """From the file's rows to those analysed."""
+
+    title: ClassVar = "Participant flow"
+    order: ClassVar = 20
+
+    def blocks(self, run: Run) -> Blocks:
+        data, splits = run.results["data"], run.results["splits"]
+        flow = data["flow"] or [{"label": "in the dataset", "rows": data["rows"]}]
+        rows = [
+            ["Step", "Rows", "Left out", "Of those, not judged"],
+            [flow[0]["label"], f"{flow[0]['rows']:,}", "", ""],
+        ]
+        for before, step in itertools.pairwise(flow):
+            rows.append(
+                [
+                    step["label"],
+                    *(
+                        f"{n:,}"
+                        for n in (step["rows"], before["rows"] - step["rows"], step["unknown"])
+                    ),
+                ]
+            )
+        rows.append(
+            [
+                f"analysed: {data['cases']:,} cases, {data['patients']:,} distinct patients",
+                f"{data['rows']:,}",
+                "",
+                "",
+            ]
+        )
+        for side in ("train", "test") if splits[0]["train"] else ():
+            sizes = sorted({split[side] for split in splits})
+            span = f"{sizes[0]:,}" + (f" to {sizes[-1]:,}" if sizes[1:] else "")
+            rows.append([f"to {side} on, in each split ({len(splits)})", span, "", ""])
+        yield Table(
+            "flow",
+            "Rows left after each step. A row with a gap in a rule cannot be judged, and leaves.",
+            rows,
+        )
+
+
+def _summary(row: dict[str, Any]) -> str:
+    if not is_blank(row["count"]):
+        return f"{row['count']:,.0f} ({row['count'] / max(row['rows'] - row['missing'], 1):.1%})"
+    return f"{rounded(row['median'])} ({rounded(row['q1'])} to {rounded(row['q3'])})"
+
+
+def _standardised_difference(rows: list[dict[str, Any]]) -> float:
+    if is_blank(rows[0]["count"]):
+        means, variances = [row["mean"] for row in rows], [row["sd"] ** 2 for row in rows]
+    else:
+        means = [row["count"] / max(row["rows"] - row["missing"], 1) for row in rows]
+        variances = [share * (1 - share) for share in means]
+    return (
+        float((means[1] - means[0]) / math.sqrt(sum(variances) / 2)) if sum(variances) else math.nan
+    )
+
+
+def _by_variable(run: Run) -> dict[tuple[str, str], list[dict[str, Any]]]:
+    rows = [
+        row | {key: row[key] if isinstance(row[key], str) else "" for key in ("level", "unit")}
+        for row in records(run, "characteristics")
+    ]
+    return grouped(rows, "variable", "level")
+
+
+@attrs.frozen
+class Characteristics(Section):
+    """Each variable by outcome, with its missing values."""
+
+    title: ClassVar = "Characteristics"
+    order: ClassVar = 30
+
+    def blocks(self, run: Run) -> Blocks:
+        rows = []
+        for (variable, level), pair in _by_variable(run).items():
+            name = variable + (
+                f": {level}" if level else f" ({pair[0]['unit']})" if pair[0]["unit"] else ""
+            )
+            missing = [
+                f"{row['missing']:,.0f} ({row['missing'] / row['rows']:.0%})" for row in pair
+            ]
+            rows.append(
+                [name, *map(_summary, pair), number(_standardised_difference(pair), 2), *missing]
+            )
+        if rows:
+            sizes = [f"{row['group'].capitalize()} (n = {row['rows']:,.0f})" for row in pair]
+            header = [
+                "Variable",
+                *sizes,
+                "Standardised difference",
+                "Missing in non-cases",
+                "Missing in cases",
+            ]
+            yield Table(
+                "characteristics",
+                "Median (quartiles), or count (share of those with a value).",
+                [header, *rows],
+            )
+
+
+@attrs.frozen
+class Correlations(Section):
+    """The heat map of correlations."""
+
+    title: ClassVar = "Correlations"
+    order: ClassVar = 90
+
+    def blocks(self, run: Run) -> Blocks:
+        table = run.table("correlations")
+        if table is None or len(table) < 4:
+            return
+        size = math.isqrt(len(table))
+        names, matrix = table["second"][:size].tolist(), table["r"].to_numpy().reshape(size, size)
+        kept = np.sort(
+            np.argsort(-np.nan_to_num(np.abs(matrix[-1])), kind="stable")[: _MOST_IN_HEAT_MAP + 1]
+        )
+        names, matrix = [names[n] for n in kept], matrix[np.ix_(kept, kept)]
+        below = 0.75 * label_room(names)
+        figure, axes = new_figure(
+            height=below + 0.3 + max(2.2, 0.19 * len(kept)),
+            labels=names,
+            top=0.1,
+            bottom=below,
+            right=1.0,
+        )
+        axes.grid(False)
+        image = axes.imshow(
+            matrix, cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="none"
+        )
+        axes.set_xticks(
+            range(len(names)), map(shorten, names), rotation=45, ha="right", rotation_mode="anchor"
+        )
+        box = axes.get_position()
+        figure.colorbar(
+            image, figure.add_axes((box.x1 + 0.02, box.y0, 0.02, box.height)), label="Pearson's r"
+        )
+        if len(kept) <= 12:
+            for (row, column), r in np.ndenumerate(matrix):
+                axes.text(
+                    column,
+                    row,
+                    number(r, 2),
+                    ha="center",
+                    va="center",
+                    size=7,
+                    color="w" if abs(r) > 0.6 else "k",
+                )
+        some = (
+            f" The {len(kept) - 1} variables most correlated with the outcome are shown."
+            if len(kept) < size
+            else ""
+        )
+        yield Plot(
+            "correlations",
+            f"Correlations, over the rows that have both values (at most 50,000).{some}",
+            figure,
+        )
+
+
+@attrs.frozen
+class Distributions(Section):
+    """Each number's distribution among cases and non-cases."""
+
+    title: ClassVar = "Distributions"
+    order: ClassVar = 100
+
+    def blocks(self, run: Run) -> Blocks:
+        variables, summaries = grouped(records(run, "distributions"), "variable"), _by_variable(run)
+        if not variables:
+            return
+        ranked = sorted(
+            variables,
+            key=lambda name: -abs(np.nan_to_num(_standardised_difference(summaries[name, ""]))),
+        )
+        shown = [name for name in variables if name in ranked[:_MOST_DISTRIBUTIONS]]
+        lines = -(-len(shown) // _ACROSS)
+        # One set of axes holds every panel: each further one would cost 30 ms.
+        figure, axes = blank_figure(WIDTH, 1.15 * lines + 0.25, _ACROSS, lines + 0.22)
+        for position, name in enumerate(shown):
+            bins, (top, left) = variables[name], divmod(position, _ACROSS)
+            edges, floor = left + np.linspace(0.06, 0.94, len(bins) + 1), top + 1.02
+            shares = np.array([[row[key] for row in bins] for key in ("non_cases", "cases")])
+            shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1)
+            heights, first = floor - 0.58 * shares / shares.max(), not position
+            axes.stairs(
+                heights[0],
+                edges,
+                baseline=floor,
+                fill=True,
+                color=COLOURS[0],
+                alpha=0.4,
+                label="non-cases" * first,
+            )
+            axes.stairs(
+                heights[1],
+                edges,
+                baseline=floor,
+                color=COLOURS[1],
+                linewidth=1.2,
+                label="cases" * first,
+            )
+            axes.text(left + 0.5, top + 0.39, shorten(name, 26), ha="center", size=8)
+            for x, value, side in (
+                (edges[0], bins[0]["from"], "left"),
+                (edges[-1], bins[-1]["to"], "right"),
+            ):
+                axes.text(x, floor + 0.03, rounded(value), ha=side, va="top", size=7)
+        axes.legend(loc="upper center", ncols=2, borderaxespad=0)
+        some = (
+            f" The {len(shown)} of {len(variables)} that differ most are shown."
+            if len(shown) < len(variables)
+            else ""
+        )
+        yield Plot(
+            "distributions",
+            f"Each group's share in each bin; the outer bins take in the extremes.{some}",
+            figure,
+        )
+
+
+@attrs.frozen
+class TwoCohorts(Section):
+    """For a validation, the cohort that the model was built on beside the new one."""
+
+    title: ClassVar = "The two cohorts"
+    order: ClassVar = 40
+
+    def blocks(self, run: Run) -> Blocks:
+        rows = [
+            [
+                row["variable"],
+                *(
+                    f"{row[side]:.1%}"
+                    if row["kind"] == "share"
+                    else f"{rounded(row[side])} ({rounded(row[f'{side}_sd'])})"
+                    for side in ("built", "new")
+                ),
+                number(row["difference"], 2),
+                *(f"{row[f'{side}_missing']:.0%}" for side in ("built", "new")),
+            ]
+            for row in records(run, "cohorts")
+        ]
+        if rows:
+            header = [
+                "Variable",
+                "Built on",
+                "Validated on",
+                "Standardised difference",
+                "Missing then",
+                "Missing now",
+            ]
+            yield Table("cohorts", "Mean (standard deviation), or share.", [header, *rows])

@@ -1,0 +1,127 @@
+"""The page's opening sentences, and the audit's findings."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import attrs
+
+from diabfw import Run, Section
+from diabfw_kit.report import Paragraph, Table, with_interval
+from diabfw_reports.sections.common import (
+    LOGISTIC,
+    Blocks,
+    evaluation_in_words,
+    metrics_by_model,
+    primary_of,
+    records,
+    threshold_in_words,
+)
+
+_WARNINGS = ("as-published", "rows-shared-with-training", "overlap-not-checked", "analysis-failed")
+_AGAINST_BASELINE = {
+    "primary is better": "It beats",
+    "primary is worse": "It does worse than",
+    "cannot be told apart": "It cannot be told apart from",
+}
+
+
+def _calibration(metrics: dict[str, Any]) -> Iterator[str]:
+    slope, intercept = (
+        metrics.get(f"calibration_{part}") or {"low": None} for part in ("slope", "intercept")
+    )
+    if slope["low"] is None or intercept["low"] is None:
+        return
+    faults = ["too extreme"] * (slope["high"] < 1) + ["too close together"] * (slope["low"] > 1)
+    faults += ["too high"] * (intercept["high"] < 0) + ["too low"] * (intercept["low"] > 0)
+    verdict = f"are {' and '.join(faults)}" if faults else "show no clear miscalibration"
+    yield f"Its risks {verdict}: the calibration slope is {with_interval(slope, 2)}."
+
+
+def performance_in_words(run: Run) -> str:
+    data, metrics = run.results["data"], primary_of(run)["metrics"]
+    known = {name: found for name, found in metrics.items() if found["value"] is not None}
+    first = next(iter(known), None) if "auc" not in known else "auc"
+    figure = (
+        f"{'an AUC' if first == 'auc' else first} of {with_interval(known[first])}"
+        if first
+        else "no defined metric"
+    )
+    sentences = [
+        f"In {data['rows']:,} rows with {data['cases']:,} cases ({data['positive']}), the primary "
+        "model, "
+        f"{run.results['primary']}, has {figure} by {evaluation_in_words(run)}. Ranges are 95% "
+        "intervals."
+    ]
+    if "sensitivity" in known and "specificity" in known:
+        sentences.append(
+            f"With its threshold {threshold_in_words(run)}, it finds "
+            f"{known['sensitivity']['value']:.0%} of "
+            f"cases and clears {known['specificity']['value']:.0%} of the others."
+        )
+    return " ".join([*sentences, *_calibration(metrics)])
+
+
+def _against_others(run: Run) -> Iterator[str]:
+    compared = {row["model"]: row for row in records(run, "comparisons")}
+    if LOGISTIC in compared:
+        row, auc = compared[LOGISTIC], metrics_by_model(run)[LOGISTIC]["auc"]["value"]
+        yield (
+            f"{_AGAINST_BASELINE[row['verdict']]} the baseline, plain logistic regression, whose "
+            "AUC is "
+            f"{auc:.3f}: the difference is {with_interval(row, key='auc_difference')}, and the "
+            "verdict "
+            "allows for the number of comparisons."
+        )
+    aucs = {
+        name: model["metrics"].get("auc", {}).get("value") or 0
+        for name, model in run.results["models"].items()
+    }
+    if len(aucs) > 1 and (best := max(aucs, key=aucs.__getitem__)) != run.results["primary"]:
+        yield (
+            f"The highest AUC of the {len(aucs)} results is that of {best}, {aucs[best]:.3f}, but "
+            "the best of "
+            "many looks better than it is."
+        )
+
+
+@attrs.frozen
+class Summary(Section):
+    """How good the primary model is, whether it beats the baseline, and what the audit found."""
+
+    title: ClassVar = "Summary"
+    order: ClassVar = 10
+
+    def blocks(self, run: Run) -> Blocks:
+        findings = run.results["findings"]
+        yield from (
+            Paragraph(f["message"], warning=True) for f in findings if f["code"] in _WARNINGS
+        )
+        yield Paragraph(performance_in_words(run))
+        if others := " ".join(_against_others(run)):
+            yield Paragraph(others)
+        counts = Counter(finding["code"].replace("-", " ") for finding in findings)
+        listed = ", ".join(
+            f"{code} ({count})" if count > 1 else code for code, count in counts.items()
+        )
+        yield Paragraph(
+            f"The audit and the run noted: {listed}."
+            if listed
+            else "The audit found nothing to report."
+        )
+
+
+@attrs.frozen
+class Findings(Section):
+    """Each finding of the audit and the run."""
+
+    title: ClassVar = "Findings"
+    order: ClassVar = 150
+
+    def blocks(self, run: Run) -> Blocks:
+        if rows := [[finding["code"], finding["message"]] for finding in run.results["findings"]]:
+            yield Table(
+                "findings",
+                "What the audit and the run noted.",
+                [["Code", "Evidence and fix"], *rows],
+            )

@@ -1,0 +1,67 @@
+"""`diabfw predict`."""
+
+import sys
+from pathlib import Path
+
+import click
+
+import diabfw
+from diabfw import InputError, hookimpl
+from diabfw_serving.commands.options import reading_options
+
+_REFUSALS_SHOWN = 5
+
+
+@click.command()
+@click.argument("model_path", type=Path, metavar="MODEL")
+@click.argument("file", type=Path)
+@click.option(
+    "--out", type=Path, metavar="FILE", help="The CSV to write. [default: standard output]"
+)
+@click.option("--overwrite", is_flag=True, help="Replace that file.")
+@click.option("--explain", is_flag=True, help="Add each row's main reasons.")
+@reading_options
+def predict(
+    model_path: Path,
+    file: Path,
+    out: Path | None,
+    overwrite: bool,
+    explain: bool,
+    units: dict[str, str],
+    encoding: str | None,
+    sheet: str | None,
+    decimal: str | None,
+) -> None:
+    """Give each row of a table its risk and decision."""
+    from diabfw_kit.tables.dataset import check_encoding
+    from diabfw_serving.model import load, model_file
+    from diabfw_serving.predict import write_risks
+
+    check_encoding(encoding)
+    if out and out.resolve() in (file.resolve(), model_file(model_path).resolve()):
+        raise InputError(f"--out {out} is an input; choose another file")
+    if out and (out.is_dir() or not out.parent.is_dir()):
+        raise InputError(f"--out {out} must be a file in a folder that exists")
+    if out and out.exists() and not overwrite:
+        raise InputError(f"{out} exists; choose another --out, or pass --overwrite to replace it")
+    model = load(model_path)
+    raw = model.read(file, encoding=encoding, sheet=sheet)
+    scored = model.score(raw, units, explain=explain, decimal=decimal)
+    if out:
+        with diabfw.replacing(out) as written:
+            write_risks(written, raw, scored)
+    else:
+        write_risks(sys.stdout.buffer, raw, scored)
+    if len(refused := scored.refusals.refused.nonzero()[0]):
+        reasons = scored.refusals.shifts or [
+            f"row {row + 1}: {scored.refusals.reason(row)}" for row in refused[:_REFUSALS_SHOWN]
+        ]
+        heading = (
+            f"{len(refused):,} of {raw.rows:,} rows got no risk; the column `problem` says why."
+        )
+        raise InputError("\n  ".join([heading, *reasons]))
+
+
+@hookimpl
+def diabfw_command() -> click.Command:
+    return predict

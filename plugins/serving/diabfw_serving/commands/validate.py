@@ -1,0 +1,41 @@
+"""`diabfw validate`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+import diabfw
+from diabfw import hookimpl
+from diabfw_serving.commands.options import reading_options
+
+
+@click.command()
+@click.argument("model_path", type=Path, metavar="MODEL")
+@click.argument("source", metavar="FILE|RECIPE")
+@click.option("--target", metavar="COLUMN", help="The outcome's column. [default: as in training]")
+@click.option("--positive", metavar="VALUE", help="The outcome that marks a case.")
+@click.option("--group", metavar="COLUMN", help="The patient identifier.")
+@click.option("--out", type=Path, metavar="DIR", help="The folder. [default: runs/validation-TIME]")
+@click.option("--overwrite", is_flag=True, help="Replace earlier results in that folder.")
+@click.option(
+    "--recalibrate", is_flag=True, help="Also save a new model with risks fitted to this cohort."
+)
+@click.option(
+    "--run",
+    type=Path,
+    metavar="DIR",
+    help="The training run, for its fingerprints. [default: the model's folder]",
+)
+@reading_options
+def validate(model_path: Path, source: str, **options: Any) -> None:
+    """Score a saved model on a second cohort, with the full report."""
+    from diabfw_serving import validation
+
+    finished = validation.validate(model_path, source, **options)
+    click.echo(f"{diabfw.describe_results(finished.results)}\n\nWritten to {finished.folder}")
+
+
+@hookimpl
+def diabfw_command() -> click.Command:
+    return validate

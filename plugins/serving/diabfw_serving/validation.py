@@ -1,0 +1,289 @@
+"""Scores a saved model, unchanged, on a second cohort."""
+
+import math
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+import diabfw
+from diabfw import (
+    Cohort,
+    DataRequest,
+    Features,
+    Finding,
+    FlowStep,
+    InputError,
+    Run,
+    RunView,
+    Split,
+    suggest,
+)
+from diabfw_kit.frames import tables
+from diabfw_kit.tables.units import converter
+from diabfw_serving import archive
+from diabfw_serving.intake import recoded
+from diabfw_serving.model import Model, load, model_file
+from diabfw_serving.profiles import Profile, profile
+from diabfw_serving.screening import Refusals, screen
+from diabfw_serving.writer import FINGERPRINTS, fingerprints, recalibrated, with_expected_risks
+
+_OUTCOME_KEYS = ("target", "positive", "negative", "outcome", "include", "group")
+
+
+def _data_of_file(
+    model: Model, path: Path, given: Mapping[str, Any], units: Mapping[str, str]
+) -> dict[str, Any]:
+    """A `[data]` table that reads the model's variables from a file, as `predict` would."""
+    trained = model.about.recipe["data"]
+    raw = model.read(path, encoding=given.get("encoding"), sheet=given.get("sheet"))
+    planned, _ = model.intake.plan(raw, units)
+    inherited = {key: trained[key] for key in _OUTCOME_KEYS if trained.get(key) not in (None, {})}
+    if "target" in given:
+        same = given["target"] == inherited.get("target")
+        inherited = {
+            key: inherited[key] for key in inherited.keys() & {"positive", "negative"} if same
+        }
+    elif trained["use"] != "table" or not inherited.keys() & {"target", "outcome"}:
+        raise InputError(f"name the outcome's column in {path.name} with --target")
+    if not raw.find(inherited.get("group", "")):
+        inherited.pop("group", None)
+    # Screening judges ranges, with better reasons; and a recipe's helpers may serve its rules.
+    variables = {
+        name: diabfw.unstructure(attrs.evolve(each, range=None)) for name, each in planned.items()
+    }
+    helpers = trained.get("variables", {}) if "target" not in given else {}
+    helpers = {
+        name: table
+        for name, table in helpers.items()
+        if name not in variables and ("formula" in table or raw.find(table.get("column", name)))
+    }
+    return {
+        "use": "table",
+        "path": str(path),
+        **inherited,
+        **given,
+        "variables": variables | helpers,
+        "allow": list(model.variables),
+    }
+
+
+def _align(model: Model, cohort: Cohort) -> Features:
+    """The cohort's predictors, with the model's order, levels and units."""
+    intake, found, faults = model.intake, cohort.predictors, []
+    by_variable = {name: name for name in found.names if name in intake.variables}
+    by_variable |= {
+        n: v.column
+        for n, v in intake.variables.items()
+        if n not in by_variable and v.column in found.names
+    }
+    values = np.full((len(cohort), len(model.variables)), np.nan)
+    for target, (name, known) in zip(values.T, intake.profiles.items(), strict=True):
+        if name not in by_variable:
+            if cohort.left_out.get(name) != "empty-column":
+                faults.append(
+                    f"the model needs {name!r}; add it to [data.variables]. "
+                    f"{suggest(name, found.names)}"
+                )
+            continue
+        column, variable = found.column(by_variable[name]), intake.variables[name]
+        target[:] = found[column.name]
+        if known.column.levels or column.levels:
+            distinct = np.unique(target[~np.isnan(target)])
+            levels = column.levels or tuple(f"{value:g}" for value in distinct)
+            codes = (
+                target
+                if column.levels
+                else np.where(np.isnan(target), np.nan, np.searchsorted(distinct, target))
+            )
+            wanted = known.column.levels or (("no", "yes") if known.column.kind == "binary" else ())
+            target[:] = recoded(codes, levels, wanted)
+            if (target == -1).any():
+                unknown = ", ".join(
+                    repr(levels[int(code)]) for code in np.unique(codes[target == -1])[:8]
+                )
+                faults.append(
+                    f"{name} has {unknown}, but the model knows {', '.join(wanted) or 'numbers'}; "
+                    "map them with recode"
+                )
+        elif known.column.kind == "binary" and column.kind != "binary":
+            faults.append(
+                f"{name} is yes or no in the model, but holds other numbers here; map them with "
+                "recode"
+            )
+        elif column.unit and variable.unit:
+            factor, offset = converter(variable.quantity, column.unit, variable.unit)
+            target[:] = target * factor + offset
+    if faults:
+        raise InputError(*faults)
+    return model.about.features(values)
+
+
+def _screened(model: Model, cohort: Cohort, declared: set[str]) -> Cohort:
+    features = _align(model, cohort)
+    refusals = Refusals(len(cohort))
+    screen(model.about, model.intake.variables, features, declared, refusals)
+    if refusals.shifts:
+        raise InputError(*refusals.shifts)
+    cohort, kept = attrs.evolve(cohort, predictors=features), ~refusals.refused
+    if not kept.all():
+        example = refusals.reason(int(np.argmax(refusals.refused)))
+        message = (
+            f"{(~kept).sum():,} rows got no risk, as in `diabfw predict`, and are left out. The "
+            f"first: {example}."
+        )
+        cohort = attrs.evolve(
+            cohort.noting(Finding("rows-refused", message)),
+            predictors=features.take(kept),
+            outcome=cohort.outcome[kept],
+            rows=cohort.rows[kept],
+            groups=cohort.groups[kept],
+            aside=cohort.aside.take(kept),
+            parts={},
+            flow=(*cohort.flow, FlowStep("that the model can score", int(kept.sum()))),
+        )
+    if len(np.unique(cohort.outcome)) < 2:
+        why = f" ({refusals.reason(int(np.argmax(refusals.refused)))})" * (not kept.all())
+        raise InputError(
+            f"the {len(cohort):,} rows that the model can score do not hold both classes{why}"
+        )
+    return diabfw.group_repeats(cohort)
+
+
+def _overlap(model: Model, cohort: Cohort, folder: Path) -> tuple[dict[str, Any], Finding]:
+    try:
+        prints = np.load(folder / FINGERPRINTS, allow_pickle=False)
+    except (OSError, ValueError, EOFError):
+        prints = None
+    why = ""
+    if prints is None or diabfw.digest([prints]) != model.about.cohort["fingerprints"]:
+        why = f"this model's {FINGERPRINTS} is not beside it; pass its run's folder with --run"
+    elif model.about.cohort["coarse"]:
+        why = "the variables are so coarse that different patients have the same values"
+    if why:
+        message = f"Overlap with the training data was not checked, because {why}."
+        return {"label": "validation", "external": None, "shared_rows": None}, Finding(
+            "overlap-not-checked", message
+        )
+    shared = int(np.isin(fingerprints(cohort.predictors), prints).sum())
+    if shared:
+        message = (
+            f"{shared:,} of these {len(cohort):,} rows are in the training data. The model has "
+            "seen them, so "
+            "these figures are too good, and do not say how it does in another cohort."
+        )
+        return {
+            "label": "validation on overlapping data",
+            "external": False,
+            "shared_rows": shared,
+        }, Finding("rows-shared-with-training", message)
+    message = "No row of this cohort is in the training data."
+    return {"label": "external validation", "external": True, "shared_rows": 0}, Finding(
+        "no-shared-rows", message
+    )
+
+
+def _compared(built: Profile, new: Profile) -> Iterator[dict[str, Any]]:
+    column, sides = built.column, {"built": built, "new": new}
+    labels = dict(enumerate(column.levels[:12])) or {1: "yes"} if built.shares else {0: column.unit}
+    for code, label in labels.items():
+        row: dict[str, Any] = {
+            "variable": f"{column.name}: {label}".rstrip(": "),
+            "kind": "share" if built.shares else "mean",
+        }
+        for side, each in sides.items():
+            mean = each.shares[code] if each.shares else each.mean if each.missing < 1 else math.nan
+            row |= {
+                side: mean,
+                f"{side}_sd": math.sqrt(mean * (1 - mean)) if each.shares else each.sd,
+                f"{side}_missing": each.missing,
+            }
+        pooled = math.hypot(row["built_sd"], row["new_sd"]) / math.sqrt(2)
+        yield row | {"difference": (row["new"] - row["built"]) / pooled if pooled else None}
+
+
+def _two_cohorts(model: Model, cohort: Cohort) -> Iterator[dict[str, Any]]:
+    shares = [
+        model.about.cohort["cases"] / model.about.cohort["rows"],
+        float(cohort.outcome.mean()),
+    ]
+    built, new = (
+        Profile(diabfw.Column("a case", "binary"), 0, (1 - share, share)) for share in shares
+    )
+    yield from _compared(built, new)
+    for built, values in zip(model.about.profiles, cohort.predictors.values.T, strict=True):
+        yield from _compared(built, profile(built.column, values))
+
+
+def validate(
+    model_path: str | Path,
+    source: str | Path,
+    *,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    recalibrate: bool = False,
+    run: str | Path | None = None,
+    units: Mapping[str, str] | None = None,
+    **given: Any,
+) -> Run:
+    """`source` is a table, or a recipe whose `[data]` maps one. `given` are keys for `[data]`."""
+    path = model_file(model_path)
+    model, given = load(path), {key: value for key, value in given.items() if value is not None}
+    if Path(source).suffix.lower() == ".toml" or str(source) in diabfw.shipped_recipes():
+        if units:
+            raise InputError(
+                "with a recipe, declare units in its [data.variables], not with --unit"
+            )
+        data = diabfw.read_document(diabfw.find_recipe(source)).get("data", {}) | given
+    else:
+        data = _data_of_file(model, Path(source), given, units or {})
+    destination = diabfw.Destination(out, "validation", overwrite=overwrite)
+    if path.resolve().parent == destination.folder.resolve():
+        raise InputError(f"{destination.folder} holds the model itself; choose another --out")
+    try:
+        recipe = diabfw.load_recipe(model.about.recipe, data=data)
+        cohort = recipe.data.component.load(DataRequest())
+        stated = {
+            name for name, table in data.get("variables", {}).items() if table.get("column_unit")
+        }
+        cohort = _screened(model, cohort, stated | set(map(model.intake.named, units or {})))
+    except InputError as error:
+        raise InputError(*error.faults, source=str(source)) from None
+
+    validation, finding = _overlap(model, cohort, Path(run) if run else path.parent)
+    cohort, everyone = cohort.noting(finding), np.arange(len(cohort))
+    study = diabfw.Study(
+        recipe.only([recipe.primary], members=False),
+        cohort,
+        (Split(everyone[:0], everyone),),
+        (0,),
+        cohort,
+    )
+    results = {
+        "title": f"{model.about.title}: {validation['label']}",
+        "validation": validation | {"trained_on": model.about.cohort["hash"]},
+    }
+
+    def save_recalibrated(finished: Run, view: RunView) -> None:
+        predictor = recalibrated(model.predictor, view, cohort.prevalence)
+        note = (
+            f"Its risks were recalibrated on a second cohort of {len(cohort):,} rows with "
+            f"{cohort.outcome.sum():,} cases ({cohort.positive})."
+        )
+        about = attrs.evolve(model.about, notes=(*model.about.notes, note))
+        archive.save(
+            finished.folder / "model.diabfw", with_expected_risks(about, predictor), predictor
+        )
+        message = (
+            f"model.diabfw in this folder is a new model. {note} The figures here are from before "
+            "that."
+        )
+        finished.results["findings"].append({"code": "model-recalibrated", "message": message})
+
+    extras = tables(cohorts=_two_cohorts(model, cohort))
+    plan = diabfw.Plan(
+        study, True, model.predictor, results, extras, save_recalibrated if recalibrate else None
+    )
+    return diabfw.execute(plan, destination, cache=False)

@@ -1,0 +1,1 @@
+"""The web form and its JSON API."""

@@ -1,0 +1,133 @@
+"""Saves a run's primary model, with what is needed to use it safely."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+import diabfw
+from diabfw import Features, InputError, Ints, Predictor, Run, RunView, StageError, Writer
+from diabfw_serving import archive
+from diabfw_serving.profiles import made_up_rows, profile
+
+_MADE_UP_ROWS = 64
+FINGERPRINTS = "fingerprints.npy"
+
+
+def fingerprints(features: Features) -> Ints:
+    """A hash of each row, which survives the rounding of a copy or a converted unit."""
+    mantissas, exponents = np.frexp(features.values)
+    return diabfw.row_hashes(np.ldexp(np.round(mantissas * 2**18), exponents))
+
+
+def recalibrated(predictor: Predictor, view: RunView, prevalence: float | None) -> Predictor:
+    """The predictor, with risks fitted to the primary model's held-out scores."""
+    use, held_out = view.study.recipe.calibrator, next(iter(view.predictions.values()))
+    calibration = use.component.fit(held_out.score, held_out.outcome)
+    factor = diabfw.odds_factor(prevalence, held_out.outcome)
+    return attrs.evolve(predictor, calibration=(use, calibration), odds_factor=factor)
+
+
+def with_expected_risks(about: archive.About, predictor: Predictor) -> archive.About:
+    risks = predictor.risk(predictor.score(about.features(about.made_up_rows)))
+    return attrs.evolve(about, expected_risks=risks)
+
+
+def _miscalibration(view: RunView) -> str:
+    for name in ("calibration_slope", "calibration_intercept"):
+        metric = diabfw.component("metric", name)
+        found = diabfw.estimate(metric, next(iter(view.predictions.values())), view.layout)
+        if found["low"] is not None and not found["low"] <= metric.best <= found["high"]:
+            return (
+                f"its {name.replace('_', ' ')} was {found['value']:.2f} ({found['low']:.2f} to "
+                f"{found['high']:.2f})"
+            )
+    return ""
+
+
+def _takes_gaps(predictor: Predictor, rows: Features) -> bool:
+    try:
+        predictor.score(Features(np.full_like(rows.values, np.nan), rows.columns))
+    except (InputError, StageError):
+        return False
+    return True
+
+
+def _shareable_recipe(view: RunView) -> dict[str, Any]:
+    """The primary model's part of the recipe, without the folder that the data was in."""
+    recipe = view.study.recipe
+    document = recipe.only([recipe.primary]).document(whole=False)
+    if "path" in document["data"]:
+        document["data"]["path"] = Path(document["data"]["path"]).name
+    return {
+        key: value
+        for key, value in document.items()
+        if key not in ("paper", "listeners", "writers", "audits", "analyses")
+    }
+
+
+@attrs.frozen
+class ModelWriter(Writer):
+    """Writes model.diabfw, and the training rows' fingerprints beside it."""
+
+    def write(self, run: Run, view: RunView) -> None:
+        results, cohort, predictor = run.results, view.study.cohort, view.model
+        if predictor is None or results["protocol"] != "leak-free" or "validation" in results:
+            return
+        notes = {}
+        if evidence := _miscalibration(view):
+            predictor = recalibrated(predictor, view, cohort.prevalence)
+            notes["model-recalibrated"] = (
+                f"The primary model's scores were not true risks: {evidence}. The saved model is "
+                "recalibrated "
+                "on its out-of-fold scores; its ranking and decisions are unchanged."
+            )
+        if holding := diabfw.predictor_state(predictor)["holding_rows"]:
+            notes["model-holds-rows"] = (
+                f"model.diabfw holds or may hold training rows, in {', '.join(holding)}. Share it "
+                "only as you "
+                "would share the data."
+            )
+        results["findings"] += [
+            {"code": code, "message": message} for code, message in notes.items()
+        ]
+
+        columns, values = cohort.predictors.columns, cohort.predictors.values
+        profiles = tuple(profile(column, values[:, n]) for n, column in enumerate(columns))
+        rows = made_up_rows(profiles, _MADE_UP_ROWS)
+        usually = np.quantile(np.sum(~np.isnan(values), axis=1), 0.02, method="lower")
+        prints = np.unique(fingerprints(cohort.predictors))
+        coarse = any(finding.code == "repeats-by-chance" for finding in cohort.findings)
+        about = archive.About(
+            title=results["title"],
+            recipe=_shareable_recipe(view),
+            variables=cohort.variables or _plain_variables(cohort.predictors),
+            profiles=profiles,
+            fewest_values=max(
+                1, math.ceil(len(columns) / 4), min(math.ceil(len(columns) / 2), int(usually))
+            ),
+            takes_gaps=_takes_gaps(predictor, rows),
+            cohort=results["data"] | {"fingerprints": diabfw.digest([prints]), "coarse": coarse},
+            performance={
+                "evaluation": view.study.recipe.evaluation.table(),
+                "metrics": results["models"][results["primary"]]["metrics"],
+            },
+            notes=tuple(notes.values()),
+            versions=results["versions"],
+            made_up_rows=rows.values,
+            expected_risks=np.empty(0),
+        )
+        archive.save(run.folder / "model.diabfw", with_expected_risks(about, predictor), predictor)
+        np.save(run.folder / FINGERPRINTS, prints)
+
+
+def _plain_variables(features: Features) -> dict[str, dict[str, Any]]:
+    """For a dataset plugin that does not say how its columns were read."""
+    return {
+        column.name: {"kind": column.kind}
+        | ({"levels": column.levels} if column.levels else {})
+        | ({"unit": column.unit} if column.unit else {})
+        for column in features.columns
+    }
