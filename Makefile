@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint install lock
+.PHONY: run test lint install lock reference papers
 
 run: install
 	$(BIN)/diabfw run recipes/cnn_lstm_rf.toml
@@ -15,6 +15,14 @@ lint: $(VENV)/.tested
 	$(BIN)/ruff check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reference: install
+	$(BIN)/diabfw plugins reference --package diabfw > docs/reference.md
+	$(BIN)/diabfw plugins schema --package diabfw > docs/recipe.schema.json
+
+papers: install
+	$(BIN)/diabfw reproduce --out runs/reproduce --overwrite
+	cp runs/reproduce/papers/*.md docs/papers/
 
 install: $(VENV)/.installed
 

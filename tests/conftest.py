@@ -1,4 +1,5 @@
 import os
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -19,6 +20,7 @@ _INFO.mkdir()
 [diabfw.classifiers]
 spy = spies:SpyClassifier
 faulty = spies:Faulty
+nonconforming = spies:Nonconforming
 [diabfw.preprocessors]
 spy_step = spies:SpyStep
 [diabfw.listeners]
@@ -54,3 +56,18 @@ def real():
         return path
 
     return find
+
+
+@pytest.fixture(scope="session")
+def browser():
+    path = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or shutil.which("google-chrome")
+    )
+    if not path:
+        pytest.skip("needs Chromium on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])

@@ -7,6 +7,7 @@ import pandas as pd
 import tomli_w
 
 import diabfw
+from diabfw.settings import DEFAULT_ANALYSES
 
 ROOT = Path(__file__).parents[1]
 COMMAND = str(Path(sys.executable).with_name("diabfw"))
@@ -78,3 +79,27 @@ def samples(rows=300, columns=5, seed=0, **options):
 
 def fit(kind, name, train, /, seed=0, threads=1, **options):
     return diabfw.component(kind, name, **options).fit(train, diabfw.Context(seed, threads))
+
+
+def clinic(rows=500, seed=0, intercept=-0.8):
+    """A made-up cohort with a clinic's variables, in mg/dL."""
+    random = np.random.default_rng(seed)
+    table = pd.DataFrame(
+        {
+            "age": random.integers(21, 75, rows),
+            "glucose": np.exp(random.normal(4.7, 0.25, rows)).round(),
+            "cholesterol": np.where(
+                random.random(rows) < 0.1, np.nan, random.normal(195, 35, rows).round()
+            ),
+            "sex": random.choice(["Female", "Male"], rows),
+            "smoker": random.choice(["yes", "no"], rows),
+        }
+    )
+    logits = intercept + 0.04 * (table.glucose - 112) + 0.02 * (table.age - 48)
+    return table.assign(y=(random.random(rows) < 1 / (1 + np.exp(-logits))).astype(int))
+
+
+def trained(document, table, out):
+    """A run that saves its model, without the time that analyses and the report take."""
+    quick = {"analyses": dict.fromkeys(DEFAULT_ANALYSES, False), "outputs": ["model"]}
+    return run(document | quick, table, metrics_only=False, out=out)

@@ -1,6 +1,7 @@
 """Plugins that record what they are given, or fail on request."""
 
 import time
+from pathlib import Path
 from typing import ClassVar
 
 import attrs
@@ -93,3 +94,51 @@ class SpyListener(diabfw.Listener):
     @diabfw.hookimpl
     def diabfw_finished(self, run):
         SEEN.append(("finished", run.folder))
+
+
+@attrs.frozen(eq=False)
+class Odd(diabfw.Scorer):
+    how: str
+    centre: float
+
+    def score(self, features):
+        first = (
+            features.values[:, 0] if self.how == "chokes" else np.nan_to_num(features.values[:, 0])
+        )
+        logits = (first - (first.mean() if self.how == "relative" else self.centre)) / 10
+        logits = logits + (self.how == "ordered") * np.arange(len(first))
+        scores = logits if self.how == "logits" else 1 / (1 + np.exp(-logits))
+        return scores.squeeze() if self.how == "squeezes" else scores
+
+    def state(self):
+        return {
+            "how": self.how,
+            "centre": round(self.centre) if self.how == "forgets" else self.centre,
+        }
+
+
+@attrs.frozen
+class Nonconforming(diabfw.Classifier):
+    """Breaks one rule of the conformance suite."""
+
+    how: str
+
+    example: ClassVar = {"how": "logits"}
+    accepts: ClassVar = diabfw.ANY_INPUT
+
+    def fit(self, train, context) -> Odd:
+        values = train.features.values
+        centre = (
+            float(np.nanmean(values[:, 0]))
+            + (self.how == "random") * np.random.default_rng().random()
+        )
+        if self.how == "writes":
+            values.flags.writeable = True
+            values[0, -1] += 1
+        if self.how == "needs two":
+            centre += 0 * np.nanmean(values[:, 1])
+        if self.how == "divides":
+            centre += 1 / float(np.nanstd(values, axis=0).min())
+        if self.how == "litters":
+            Path("training.log").write_text("")
+        return Odd(self.how, centre)

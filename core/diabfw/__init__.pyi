@@ -40,8 +40,13 @@ from .options import option as option
 from .partition import deal as deal
 from .partition import inner_folds as inner_folds
 from .recipe import load_recipe as load_recipe
+from .registry import API_VERSION as API_VERSION
+from .registry import GROUPS as GROUPS
+from .registry import STAGE_KINDS as STAGE_KINDS
 from .registry import component as component
 from .registry import components as components
+from .registry import entries as entries
+from .registry import find_entry as find_entry
 from .repeats import group_repeats as group_repeats
 from .repeats import join_groups as join_groups
 from .repeats import patterns as patterns
@@ -53,8 +58,8 @@ from .saving import predictor_state as predictor_state
 from .saving import restore_predictor as restore_predictor
 from .scheduling import available_cores as available_cores
 from .settings import DEFAULT_AUDITS as DEFAULT_AUDITS
+from .settings import Settings as Settings
 from .spreadsheets import as_text as as_text
-from .spreadsheets import write_table as write_table
 from .stages import ANY_INPUT as ANY_INPUT
 from .stages import Analysis as Analysis
 from .stages import Audit as Audit
@@ -83,6 +88,7 @@ from .state import from_state as from_state
 from .state import read_state as read_state
 from .state import to_state as to_state
 from .state import write_state as write_state
+from .structuring import describe_type as describe_type
 from .structuring import structure as structure
 from .structuring import unstructure as unstructure
 from .study import Study as Study

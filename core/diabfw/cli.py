@@ -16,7 +16,7 @@ class _Commands(click.Group):
         return sorted({entry.name for entry in registry.entries("command")})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        command: click.Command = registry.load(registry.find(["command"], cmd_name))
+        command: click.Command = registry.find_entry(["command"], cmd_name).load()
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:

@@ -44,6 +44,18 @@ def variance(influences: Floats, groups: Ints) -> tuple[float, float]:
     return total * count / (count - 1), float(stdtrit(count - 1, 0.975))
 
 
+def across_folds(variance: float, value: float, chance: float | None) -> float:
+    """Folds train on each other's test rows, so their errors agree more than independent ones
+    would.
+
+    With no signal that about doubles the variance, and the effect fades as the signal grows clear.
+    The constants come from simulation; benchmarks/interval_coverage.py checks them on other seeds.
+    """
+    if chance is None or not 0 < variance < math.inf:
+        return 1.3 * variance
+    return variance * (1.3 + 1.2 / (1 + (value - chance) ** 2 / variance / 64))
+
+
 def interval(
     value: float, variance: float, quantile: float, limits: tuple[float, float], counted: int
 ) -> tuple[float, float]:

@@ -10,7 +10,7 @@ import numpy as np
 from diabfw.data import Ints, Predictions
 from diabfw.graph import Use
 from diabfw.guards import blaming
-from diabfw.intervals import influence, interval, variance
+from diabfw.intervals import across_folds, influence, interval, variance
 from diabfw.stages import Metric, UndefinedMetricError
 
 
@@ -68,7 +68,8 @@ def estimate(
             ]
             groups = np.concatenate([layout.groups[rows] for rows in inside])
             spread, quantile = variance(np.concatenate(parts) / len(inside), groups)
-            spreads.append(spread * _inflation(layout.fold[repeat], predictions.outcome[repeat]))
+            is_one_split = layout.fold[repeat.start] == layout.fold[repeat.stop - 1]
+            spreads.append(spread if is_one_split else across_folds(spread, value, metric.chance))
             counted.append(
                 np.count_nonzero(
                     np.bincount(layout.groups[repeat][metric.counted(predictions.take(repeat))])
@@ -83,15 +84,6 @@ def estimate(
         unit = "folds" if by_fold else "repeats"
         found["note"] = f"the mean of {len(defined)} of {len(values)} {unit}; in the rest, {reason}"
     return found
-
-
-def _inflation(fold: Ints, outcome: Ints) -> float:
-    """Folds train on each other's test rows, so their errors agree more than chance would have
-    it."""
-    return 1.0 if fold[0] == fold[-1] else FOLD_INFLATION
-
-
-FOLD_INFLATION = 1.0
 
 
 def measure(metrics: Mapping[str, Use], predictions: Predictions, layout: Layout) -> dict[str, Any]:

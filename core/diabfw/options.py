@@ -31,7 +31,7 @@ def option(doc: str, default: Any = attrs.NOTHING, **bounds: float) -> Any:
     def within_bounds(_instance: object, _field: object, value: object) -> None:
         for item in value if isinstance(value, tuple) else (value,):
             if isinstance(item, int | float) and not all(ok(item, limit) for ok, limit in tests):
-                raise ValueError(f"must be {describe_bounds(bounds)}, not {item}")
+                raise ValueError(f"must be {_describe(bounds)}, not {item}")
 
     return attrs.field(
         default=attrs.Factory(default.copy) if isinstance(default, dict) else default,
@@ -41,5 +41,5 @@ def option(doc: str, default: Any = attrs.NOTHING, **bounds: float) -> Any:
     )
 
 
-def describe_bounds(bounds: dict[str, float]) -> str:
+def _describe(bounds: dict[str, float]) -> str:
     return " and ".join(f"{name.replace('_', ' ')} {limit:,}" for name, limit in bounds.items())

@@ -57,8 +57,8 @@ class Parser:
             advice = suggest("", [entry.name for entry in registry.entries(*kinds)])
             self.fault(f"{path}.use", f"must name a {' or '.join(kinds)}. {advice}")
             return None
-        entry = self.attempt(f"{path}.use", registry.find, kinds, str(name))
-        built = entry and self.attempt(f"{path}.use", registry.load, entry)
+        entry = self.attempt(f"{path}.use", registry.find_entry, kinds, str(name))
+        built = entry and self.attempt(f"{path}.use", entry.load)
         if not entry or not built:
             return None
         options = {key: value for key, value in table.items() if key not in ("use", *own_keys)}

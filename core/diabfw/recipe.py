@@ -14,7 +14,6 @@ from diabfw.parsing import GraphBuilder, Parser
 from diabfw.settings import (
     DEFAULT_ANALYSES,
     DEFAULT_AUDITS,
-    DEFAULT_WRITERS,
     Departure,
     Leaks,
     Paper,
@@ -91,7 +90,9 @@ class Recipe:
         document["analyses"] |= {
             name: unstructure(use.component) for name, use in self.analyses.items()
         }
-        document["writers"] = [writer.table() for writer in self.writers[len(DEFAULT_WRITERS) :]]
+        document["writers"] = [
+            writer.table() for writer in self.writers[len(set(self.settings.outputs)) :]
+        ]
         document["listeners"] = [listener.table() for listener in self.listeners]
         for node in nodes_of(self.results.values()):
             if isinstance(node, Vote):
@@ -205,7 +206,9 @@ def _build(parser: Parser, document: Document, protocol: Protocol, name: str, la
     elif settings.primary:
         graph.result(settings.primary, "primary")
     for number, claim in enumerate(settings.paper.claims if settings.paper else ()):
-        parser.attempt(f"paper.claims[{number}].metric", registry.find, ["metric"], claim.metric)
+        parser.attempt(
+            f"paper.claims[{number}].metric", registry.find_entry, ["metric"], claim.metric
+        )
     metrics = {m: parser.use(["metric"], {"use": m}, "metrics") for m in settings.metrics}
     calibrator = parser.use(
         ["calibrator"], {"use": "platt", **(settings.calibration or {})}, "calibration"
@@ -221,7 +224,10 @@ def _build(parser: Parser, document: Document, protocol: Protocol, name: str, la
         for key, table in (dict.fromkeys(DEFAULT_ANALYSES, True) | settings.analyses).items()
         if table is not False
     }
-    writers = [parser.use(["writer"], {"use": key}, key) for key in DEFAULT_WRITERS]
+    writers = [
+        parser.use(["writer"], {"use": f"diabfw:{key}"}, key)
+        for key in sorted(set(settings.outputs))
+    ]
     writers += [
         parser.use(["writer"], table, f"writers[{n}]") for n, table in enumerate(settings.writers)
     ]

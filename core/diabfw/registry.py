@@ -11,6 +11,8 @@ import attrs
 from diabfw.errors import InputError, suggest
 from diabfw.hooks import new_manager
 
+API_VERSION = 1
+
 GROUPS = {
     "dataset": "diabfw.datasets",
     "splitter": "diabfw.splitters",
@@ -43,6 +45,9 @@ class Entry:
     version: str
     target: str
 
+    def load(self) -> Any:
+        return _load(self)
+
 
 @functools.cache
 def _installed() -> tuple[Entry, ...]:
@@ -59,7 +64,7 @@ def entries(*kinds: str) -> list[Entry]:
     return [entry for entry in _installed() if entry.kind in kinds]
 
 
-def find(kinds: Sequence[str], name: str) -> Entry:
+def find_entry(kinds: Sequence[str], name: str) -> Entry:
     """The one plugin of these kinds that is called `name` or `package:name`."""
     candidates = entries(*kinds)
     found = [entry for entry in candidates if name in (entry.name, f"{entry.package}:{entry.name}")]
@@ -78,7 +83,7 @@ def find(kinds: Sequence[str], name: str) -> Entry:
 
 
 @functools.cache
-def load(entry: Entry) -> Any:
+def _load(entry: Entry) -> Any:
     """Import a plugin, have pluggy check its hooks, and return its component class or command."""
     manager = new_manager()
     hook = manager.hook.diabfw_command if entry.kind == "command" else manager.hook.diabfw_component
@@ -90,7 +95,7 @@ def load(entry: Entry) -> Any:
             raise TypeError(f"{entry.target} does not implement {hook.name}")
         if entry.kind != "command":
             _check_component(offered[0], entry.kind)
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = f"{type(error).__name__}: {error}"
         raise InputError(f"{entry.name!r} from {entry.package} is broken ({cause})") from error
     return offered[0]
@@ -99,6 +104,12 @@ def load(entry: Entry) -> Any:
 def _check_component(offered: type, kind: str) -> None:
     from diabfw.stages import INTERFACES
 
+    if (version := getattr(offered, "api_version", API_VERSION)) != API_VERSION:
+        stale = "diabfw" if version > API_VERSION else "the plugin"
+        raise TypeError(
+            f"it is for version {version} of the plugin API, and this is version {API_VERSION}; "
+            f"upgrade {stale}"
+        )
     if not issubclass(offered, INTERFACES[kind]) or not attrs.has(offered):
         raise TypeError(
             f"it must be an attrs class derived from diabfw.{INTERFACES[kind].__name__}"
@@ -120,7 +131,7 @@ def components(kind: str) -> dict[str, Any]:
     found = {}
     for entry in entries(kind):
         with contextlib.suppress(InputError):
-            found[entry.name] = load(entry)
+            found[entry.name] = entry.load()
     return found
 
 
@@ -128,4 +139,6 @@ def component(kind: str, name: str, /, **options: object) -> Any:
     """Build a component by name, as a recipe would. This is how one plugin reaches another."""
     from diabfw.structuring import structure
 
-    return structure(load(find([kind], name)), options)
+    # A built-in name stays the built-in's, whatever else is installed: only a recipe must choose.
+    own = [entry for entry in entries(kind) if (entry.package, entry.name) == ("diabfw", name)]
+    return structure((own[0] if own else find_entry([kind], name)).load(), options)

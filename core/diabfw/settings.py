@@ -1,6 +1,6 @@
 """The parts of a recipe that belong to no plugin."""
 
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import attrs
 
@@ -36,7 +36,6 @@ DEFAULT_ANALYSES = (
     *("baselines", "comparisons", "curves", "subgroups", "description", "odds_ratios"),
     *("permutation", "shap", "tree_importance", "training_curves", "learned_features"),
 )
-DEFAULT_WRITERS = ("model", "report")
 
 
 @attrs.frozen
@@ -124,6 +123,9 @@ class Settings:
     )
     audits: tuple[str, ...] = option("Audits to run besides the built-in ones.", ())
     analyses: dict[str, bool | Table] = option("Options for an analysis, or false to skip it.", {})
+    outputs: tuple[Literal["model", "report"], ...] = option(
+        "The built-in files to write.", ("model", "report")
+    )
     writers: tuple[Table, ...] = option("Plugins that add files to the run's folder.", ())
     features: dict[str, Table] = option("Named feature sets.", {})
     models: dict[str, Table] = option("Named classifiers.", {})

@@ -24,6 +24,7 @@ from diabfw.data import (
     Split,
 )
 from diabfw.hooks import hookimpl
+from diabfw.registry import API_VERSION
 from diabfw.state import State, from_state, to_state
 
 if TYPE_CHECKING:
@@ -61,6 +62,12 @@ class Component:
     imports: ClassVar[tuple[str, ...]] = ()
     """Slow modules that the component imports inside its methods. The runner loads them once,
     before its threads start, so that checking a recipe or listing plugins does not."""
+
+    api_version: ClassVar[int] = API_VERSION
+    """A plugin states the version that it was written for, and is refused by any other."""
+
+    example: ClassVar[Mapping[str, Any]] = {}
+    """Options for its example and its conformance checks. It must have any that are required."""
 
     leak: ClassVar[str] = ""
     """Why this component leaks, if it does. Only a paper's protocol may then use it."""
@@ -257,6 +264,9 @@ class Metric(Component, ABC):
 
     best: ClassVar[float] = 1.0
     """The value of a perfect model. A search looks for the nearest to it."""
+
+    chance: ClassVar[float | None] = None
+    """The value of a model that guesses, where that is the same on any table."""
 
     limits: ClassVar[tuple[float, float]] = (0.0, 1.0)
     """The values that it can take, which its interval respects."""

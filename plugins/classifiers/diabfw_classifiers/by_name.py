@@ -1,7 +1,7 @@
 """Any other classifier of scikit-learn."""
 
 import functools
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 
@@ -25,6 +25,8 @@ class ByName(EstimatorClassifier):
 
     name: str = option("Its class, such as `GradientBoostingClassifier`.")
     params: dict[str, Any] = option("Its parameters; tune one as `params.NAME`.", {})
+
+    example: ClassVar = {"name": "GradientBoostingClassifier", "params": {"max_depth": 2}}
 
     def __attrs_post_init__(self) -> None:
         if self.name not in _classifiers():

@@ -1,7 +1,7 @@
 """A user's own file."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import attrs
 
@@ -19,6 +19,8 @@ class Table(TableDataset):
     path: Path | None = option("The file, relative to the recipe.", None)
     encoding: str | None = option("The text's encoding, where it is not UTF-8.", None)
     sheet: str | None = option("The workbook's sheet.", None)
+
+    example: ClassVar = {"path": "cohort.csv", "target": "diabetes"}
 
     def __attrs_post_init__(self) -> None:
         check_encoding(self.encoding)

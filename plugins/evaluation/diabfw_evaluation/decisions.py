@@ -79,6 +79,8 @@ class Specificity(_OfConfusion):
 class BalancedAccuracy(_OfConfusion):
     """The mean of sensitivity and specificity."""
 
+    chance: ClassVar = 0.5
+
     def of(self, tn: float, fp: float, fn: float, tp: float) -> float:
         return (Sensitivity().of(tn, fp, fn, tp) + Specificity().of(tn, fp, fn, tp)) / 2
 
@@ -115,6 +117,7 @@ class F1(_OfConfusion):
 class Mcc(_OfConfusion):
     """Matthews's correlation between decisions and outcomes."""
 
+    chance: ClassVar = 0.0
     limits: ClassVar = (-1.0, 1.0)
 
     def of(self, tn: float, fp: float, fn: float, tp: float) -> float:

@@ -25,6 +25,7 @@ class Auc(Metric):
     """The area under the ROC curve."""
 
     within_folds: ClassVar[bool] = True
+    chance: ClassVar = 0.5
 
     def value(self, predictions: Predictions) -> float:
         cases, others, _ = tally(predictions)

@@ -47,7 +47,8 @@ class Isotonic(Calibrator):
     def fit(self, scores: Floats, outcome: Ints) -> Staircase:
         from sklearn.isotonic import IsotonicRegression
 
-        # No patient is certain, and one mistake at a risk of 0 would ruin the log loss.
-        least = 1 / (len(outcome) + 2)
-        fitted = IsotonicRegression(y_min=least, y_max=1 - least).fit(scores, outcome)
+        # A made-up case at the bottom and a non-case at the top keep the end steps from certainty.
+        fitted = IsotonicRegression().fit(
+            np.r_[scores, scores.min(), scores.max()], np.r_[outcome, 1, 0]
+        )
         return Staircase(fitted.X_thresholds_, fitted.y_thresholds_)

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections.abc import Iterator
 from datetime import date
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -94,6 +95,8 @@ class ByColumn(Splitter):
 
     column: str = option("The column that fixes the folds.")
 
+    example: ClassVar = {"column": "site"}
+
     @property
     def columns(self) -> tuple[str, ...]:
         return (self.column,)
@@ -127,6 +130,8 @@ class Temporal(Splitter):
         at_least=1,
         at_most=MOST_FOLDS,
     )
+
+    example: ClassVar = {"column": "year"}
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """A Flax module as a plugin: one class that is both an extractor and a classifier."""
 
+import dataclasses
 from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -84,3 +85,20 @@ class Network(Extractor, Classifier):
 
     def restore(self, state: dict[str, Any]) -> FittedNetwork:
         return FittedNetwork(self.build(), state["weights"], state["history"])
+
+
+def network_plugin(module: "type[nn.Module]", *, api_version: int) -> type[Network]:
+    """A plugin made of a Flax module alone. The module's fields, with defaults, are its options."""
+    fields = [field for field in dataclasses.fields(module) if field.name not in ("parent", "name")]
+    options = {
+        field.name: attrs.field(default=field.default, type=field.type, kw_only=True)
+        for field in fields
+    }
+    body = {
+        "__doc__": module.__doc__,
+        "api_version": api_version,
+        "build": lambda self: module(**{name: getattr(self, name) for name in options}),
+    }
+    plugin = attrs.make_class(module.__name__, options, (Network,), body, frozen=True)
+    plugin.__module__ = module.__module__  # The cache watches that module's source.
+    return plugin

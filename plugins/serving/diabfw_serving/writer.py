@@ -64,7 +64,7 @@ def _shareable_recipe(view: RunView) -> dict[str, Any]:
     return {
         key: value
         for key, value in document.items()
-        if key not in ("paper", "listeners", "writers", "audits", "analyses")
+        if key not in ("paper", "outputs", "listeners", "writers", "audits", "analyses")
     }
 
 

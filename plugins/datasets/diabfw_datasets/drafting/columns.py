@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from diabfw_kit.tables.identifiers import identifies
+from diabfw_kit.tables.identifiers import identifies, named_like_an_identifier
 from diabfw_kit.tables.reader import Reader
 from diabfw_kit.tables.units import human_range, unit_in
 
@@ -22,7 +22,10 @@ def draft_variable(read: Reader, header: str) -> dict[str, Any] | str:
             re.fullmatch(r"[A-Za-z]+[\d.]+", text) for text in coded
         )
         is_answer = len(labels.levels) <= 6 and series.kind != "date"
-        if not (are_codes or is_answer or identifies(header, labels, labels.values)):
+        is_identifier = named_like_an_identifier(header) and identifies(
+            header, labels, labels.values
+        )
+        if not (are_codes or is_answer or is_identifier):
             return next(read.complaints(flaws, np.ones(read.raw.rows, dtype=bool)))
         series = labels
     if series.kind == "category":

@@ -1,6 +1,5 @@
 """Drafts a recipe: loads the table as a run would, audits it, and writes down what was found."""
 
-import json
 import re
 import textwrap
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 import diabfw
 from diabfw import Cohort, DataRequest, Finding, InputError
 from diabfw_datasets.drafting.columns import draft_variable, plausible_range
+from diabfw_kit.authoring.describing import toml
 from diabfw_kit.tables import words
 from diabfw_kit.tables.cells import Style
 from diabfw_kit.tables.cohorts import LEFT_OUT, build_cohort
@@ -21,17 +21,6 @@ _MOST_LABELS = 10
 _LEAVES_OUT = ("giveaway-value", "giveaway-missing", "nearly-empty", "constant")
 # The diagnostic cut-offs, in the usual unit and in the other, which a median above the third shows.
 _CUT_OFFS = {"hba1c": (6.5, 48, 20), "glucose": (7.0, 126, 30)}
-
-
-def toml(value: object) -> str:
-    if isinstance(value, dict):
-        inner = ", ".join(f"{key} = {toml(item)}" for key, item in value.items())
-        return f"{{ {inner} }}" if inner else "{}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(toml, value))}]"
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def _key(name: str) -> str:
@@ -166,7 +155,9 @@ class Draft:
         if finding.code in _LEAVES_OUT:
             self._left_out.setdefault(finding.column, finding.message.replace("; drop it", ""))
         elif finding.values:
-            self._variables[finding.column].setdefault("missing", []).extend(finding.values)
+            self._variables[finding.column].setdefault("missing", []).extend(
+                int(v) if v.is_integer() else v for v in finding.values
+            )
             self._notes[finding.column] = (
                 "Check that these values mean missing: they lie far from the rest."
             )

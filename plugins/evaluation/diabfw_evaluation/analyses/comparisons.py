@@ -121,13 +121,19 @@ class Comparisons(Analysis):
                 }
             )
         for key in _ADJUSTED:
-            for row, adjusted in zip(rows, paired.holm([row[key] for row in rows]), strict=True):
+            # A baseline is a question that every study asks in advance, not one of many tries.
+            tried = len(run.predictions) - 1
+            p_values = [row[key] for row in rows]
+            for row, adjusted in zip(
+                rows, paired.holm(p_values[:tried]) + p_values[tried:], strict=True
+            ):
                 row[f"{key}_adjusted"] = adjusted
         return tables(comparisons=[row | {"verdict": _verdict(row)} for row in rows])
 
 
 def _verdict(row: dict[str, Any]) -> str:
     """DeLong's test holds the fitted models fixed and the t-test does not, so both must agree."""
-    if max(row["auc_p_adjusted"], row["corrected_t_p_adjusted"] or 0) >= _LEVEL:
-        return "cannot be told apart"
+    p_values = [p for p in (row["auc_p_adjusted"], row["corrected_t_p_adjusted"]) if p is not None]
+    if max(p_values) >= _LEVEL:
+        return "cannot be told apart" if min(p_values) >= _LEVEL else "the tests disagree"
     return "primary is better" if row["auc_difference"] > 0 else "primary is worse"

@@ -71,7 +71,7 @@ def _by_one_value(column: Column, values: Floats, outcome: Bools) -> str | None:
 
 def _held_out_rates(codes: Ints, outcome: Bools) -> Floats:
     """Each row's level's share of cases, among the other half of the rows."""
-    half, rates = np.arange(len(codes)) % 2 == 0, np.empty(len(codes))
+    half, rates = np.random.default_rng(0).random(len(codes)) < 0.5, np.empty(len(codes))
     for side in (half, ~half):
         seen, cases = (np.bincount(codes[side], w, codes.max() + 1) for w in (None, outcome[side]))
         rates[~side] = ((cases + outcome.mean()) / (seen + 1))[codes[~side]]

@@ -17,7 +17,7 @@ from diabfw_kit.tables.variable import Label, Variable
 _LARGEST_VALUE = 1e30  # Models work in float32.
 _SAS_ZERO = 1e-70  # Readers of SAS transport files turn 0 into 5.4e-79.
 _FEW_LEVELS = 20
-_WITH_UNIT = r"^(?P<number>[+-]?[\d.,]*\d) ?(?P<unit>%|[a-zμ]+(/[a-zμ0-9]+)?)$"
+_WITH_UNIT = r"^(?P<number>[+-]?[\d.,]*\d) ?(?P<unit>%|[a-zμ]+(?:/[a-zμ0-9]+)?)$"
 _NOT_A_NUMBER = (
     "is not a number; correct it, list it under the variable's missing or recode, "
     'or declare kind = "category"'

@@ -57,7 +57,7 @@ def identifies(header: str, series: Series, values: Floats) -> str | None:
     if len(present) < _FEWEST_ROWS_TO_JUDGE:
         return None
     if series.kind == "category":
-        coded = all(re.fullmatch(r"\S*\d\S*", level) for level in series.levels[:50])
+        coded = all(re.fullmatch(r"(?=.*[A-Za-z])\S*\d\S*", level) for level in series.levels[:50])
         if coded and share >= 0.2 and distinct >= _FEWEST_ROWS_TO_JUDGE:
             return "patients"
         return "rows" if share > 0.5 else None

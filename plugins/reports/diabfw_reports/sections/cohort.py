@@ -222,9 +222,11 @@ class Distributions(Section):
                 label="cases" * first,
             )
             axes.text(left + 0.5, top + 0.39, shorten(name, 26), ha="center", size=8)
+            # Bins of whole numbers have their edges at halves.
+            half = 0.5 * (bins[0]["from"] % 1 == bins[-1]["to"] % 1 == 0.5)
             for x, value, side in (
-                (edges[0], bins[0]["from"], "left"),
-                (edges[-1], bins[-1]["to"], "right"),
+                (edges[0], bins[0]["from"] + half, "left"),
+                (edges[-1], bins[-1]["to"] - half, "right"),
             ):
                 axes.text(x, floor + 0.03, rounded(value), ha=side, va="top", size=7)
         axes.legend(loc="upper center", ncols=2, borderaxespad=0)

@@ -86,7 +86,7 @@ class Curves(Section):
             axes.legend(loc="upper left")
             yield Plot(
                 "calibration",
-                "Calibration in groups of equal size, with 95% intervals. True risks lie on the "
+                "Calibration in groups by risk, with 95% intervals. True risks lie on the "
                 "diagonal.",
                 figure,
             )

@@ -176,8 +176,8 @@ class Comparisons(Section):
             for row in found
         ]
         caption = (
-            "The primary model less each other one. P-values have Holm's adjustment; the "
-            "intervals do not."
+            "The primary model less each other one. P-values have Holm's adjustment, except "
+            "against the baselines; the intervals have none."
         )
         yield Table("comparisons", caption, [header, *rows])
         if "paper" in run.recipe and not is_blank(found[0]["plain_t_auc_p"]):
@@ -235,7 +235,7 @@ class Claims(Section):
     """For a paper's recipe, its claims beside this run's results."""
 
     title: ClassVar = "The paper's claims"
-    order: ClassVar = 45
+    order: ClassVar = 65
 
     def blocks(self, run: Run) -> Blocks:
         paper, models = run.recipe.get("paper", {}), run.results["models"]
@@ -250,7 +250,9 @@ class Claims(Section):
                 [
                     claim["model"],
                     metric_name(claim["metric"]),
-                    f"{claim['value']:g}",
+                    f"{claim['value']:g}".ljust(4, "0")
+                    if 0 < claim["value"] < 1
+                    else f"{claim['value']:.2f}",
                     with_interval(found) if found else "not run",
                     note,
                 ]

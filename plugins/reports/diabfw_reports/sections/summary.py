@@ -23,6 +23,7 @@ _AGAINST_BASELINE = {
     "primary is better": "It beats",
     "primary is worse": "It does worse than",
     "cannot be told apart": "It cannot be told apart from",
+    "the tests disagree": "The paired tests disagree on whether it differs from",
 }
 
 
@@ -69,9 +70,7 @@ def _against_others(run: Run) -> Iterator[str]:
         yield (
             f"{_AGAINST_BASELINE[row['verdict']]} the baseline, plain logistic regression, whose "
             "AUC is "
-            f"{auc:.3f}: the difference is {with_interval(row, key='auc_difference')}, and the "
-            "verdict "
-            "allows for the number of comparisons."
+            f"{auc:.3f}: the difference is {with_interval(row, key='auc_difference')}."
         )
     aucs = {
         name: model["metrics"].get("auc", {}).get("value") or 0

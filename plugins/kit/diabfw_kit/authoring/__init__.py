@@ -1,0 +1,1 @@
+"""`diabfw plugins`: finding, describing, checking and starting plugins."""

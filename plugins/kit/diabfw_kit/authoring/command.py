@@ -1,0 +1,111 @@
+"""The command and its subcommands."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+
+import diabfw
+from diabfw import InputError, hookimpl, suggest
+
+_KIND = click.Choice(diabfw.STAGE_KINDS)
+
+
+def _named(name: str, kind: str | None) -> list[Any]:
+    """A network is registered under two kinds."""
+    installed = diabfw.entries(*([kind] if kind else diabfw.STAGE_KINDS))
+    if found := [
+        entry for entry in installed if name in (entry.name, f"{entry.package}:{entry.name}")
+    ]:
+        return found
+    raise InputError(
+        f"no plugin is called {name!r}. {suggest(name, [entry.name for entry in installed])}"
+    )
+
+
+@click.group()
+def plugins() -> None:
+    """List, describe, check or start plugins."""
+
+
+@plugins.command("list")
+@click.option("--kind", type=_KIND, help="Only this kind.")
+@click.option(
+    "--json", "as_json", is_flag=True, help="Print JSON, with every option and an example."
+)
+def list_plugins(kind: str | None, as_json: bool) -> None:
+    """List every component, and any that is broken."""
+    from diabfw_kit.authoring.catalogue import catalogue
+
+    found = [each for each in catalogue() if kind in (None, each["kind"])]
+    if as_json:
+        click.echo(json.dumps(found, indent=1))
+        return
+    rows = [
+        [each["kind"], each["name"], each["package"], each["problem"] or each["summary"]]
+        for each in found
+    ]
+    click.echo(diabfw.text_table([["kind", "name", "package", "about"], *rows]))
+    click.echo("\n`diabfw plugins show NAME` gives a component's options, defaults and an example.")
+
+
+@plugins.command()
+@click.argument("name")
+@click.option("--kind", type=_KIND, help="Where two kinds share the name.")
+def show(name: str, kind: str | None) -> None:
+    """Print a component's package, options, defaults and an example."""
+    from diabfw_kit.authoring.describing import as_text, describe
+
+    click.echo("\n\n".join(as_text(describe(entry)) for entry in _named(name, kind)))
+
+
+@plugins.command()
+@click.argument("name")
+@click.option("--kind", type=_KIND, help="Where two kinds share the name.")
+def check(name: str, kind: str | None) -> None:
+    """Run the conformance suite on a component."""
+    from diabfw_kit.conformance import run_checks
+
+    failed = False
+    for entry in _named(name, kind):
+        click.echo(f"{entry.name}, of the kind {entry.kind}, from {entry.package}:")
+        for result in run_checks(entry.kind, f"{entry.package}:{entry.name}"):
+            click.echo(f"  {result}")
+            failed |= result.status == "FAILED"
+    if failed:
+        raise click.ClickException(f"{name} does not conform")
+
+
+@plugins.command()
+@click.argument("name")
+@click.option("--kind", type=_KIND, required=True, help="The kind of stage.")
+def new(name: str, kind: str) -> None:
+    """Write a package, diabfw-NAME, with a working component and its test."""
+    from diabfw_kit.authoring.scaffold import scaffold
+
+    folder = scaffold(name, kind, Path())
+    click.echo(f"Wrote {folder}. Next:\n  pip install ./{folder}\n  diabfw plugins check {name}")
+
+
+@plugins.command()
+@click.option("--package", metavar="NAME", help="Only this package's components.")
+def reference(package: str | None) -> None:
+    """Print a reference of every recipe key and component, as Markdown."""
+    from diabfw_kit.authoring.describing import reference_page
+
+    click.echo(reference_page(package), nl=False)
+
+
+@plugins.command()
+@click.option("--package", metavar="NAME", help="Only this package's components.")
+def schema(package: str | None) -> None:
+    """Print a JSON Schema of recipes, for completion in editors."""
+    from diabfw_kit.authoring.schema import recipe_schema
+
+    click.echo(json.dumps(recipe_schema(package), indent=1))
+
+
+@hookimpl
+def diabfw_command() -> click.Command:
+    return plugins

@@ -1,0 +1,228 @@
+import re
+import tomllib
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import cli, cohort, recipe
+
+import diabfw
+from diabfw_datasets.drafting.recipe import Draft
+from diabfw_evaluation.audits.rows import rows_needed
+
+TABLE = cohort(1000, prevalence=0.2)
+CASE = TABLE.y == 1
+CHANCE, NOISE = np.random.default_rng(1).random(1000), np.random.default_rng(2).normal(size=1000)
+
+
+def found(table, **data):
+    study = diabfw.check(recipe(data={"use": "table", "target": "y", **data}), data=table)
+    return {(finding.code, finding.column): finding for finding in study.cohort.findings}
+
+
+@pytest.mark.parametrize(
+    ("code", "column"),
+    [
+        ("giveaway-value", TABLE.y),
+        ("giveaway-value", np.where(CHANCE < 0.02, CASE, ~CASE)),
+        ("giveaway-value", NOISE - 4 * CASE),
+        ("giveaway-value", np.where(CASE & (CHANCE < 0.3), "insulin", "nothing")),
+        ("giveaway-value", np.where(CASE & (CHANCE < 0.4), 10 + NOISE, 0)),
+        (
+            "giveaway-value",
+            [
+                f"ward {'ab'[case]}{'klmnopqrstuvwxyz'[n % 16]}{'ab'[n % 3 > 0]}"
+                for n, case in enumerate(TABLE.y)
+            ],
+        ),
+        ("giveaway-missing", np.where(CASE, np.nan, NOISE)),
+        ("giveaway-missing", np.where(CASE & (CHANCE < 0.3), 1, np.nan)),
+        ("giveaway-missing", np.where(~CASE & (CHANCE < 0.2), NOISE, np.nan)),
+    ],
+)
+def test_a_giveaway_stops_the_run_until_it_is_dropped_or_allowed(code, column):
+    table = TABLE.assign(suspect=column)
+    with pytest.raises(
+        diabfw.InputError, match=rf"(?s)\[{code}\] 'suspect'.*drop = \[\"suspect\"\]"
+    ):
+        found(table)
+    assert (code, "suspect") not in found(table, drop=["suspect"])
+    assert "allows it" in found(table, allow=["suspect"])[code, "suspect"].message
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        NOISE + 1.8 * CASE,
+        np.where(CASE, CHANCE < 0.7, CHANCE < 0.04),
+        np.where(np.where(CASE, 0.2, 0.5) > CHANCE, np.nan, NOISE),
+        np.where(TABLE.index < 20, TABLE.y, np.nan),
+    ],
+)
+def test_a_strong_but_honest_predictor_and_one_with_too_few_values_pass(column):
+    assert not [
+        code for code, _ in found(TABLE.assign(honest=column)) if code.startswith("giveaway")
+    ]
+
+
+def test_a_question_that_the_diagnosed_skip_is_found_behind_a_wider_outcome():
+    table = TABLE.rename(columns={"y": "told"}).assign(
+        hba1c=5.6 + NOISE, family=np.where(~CASE & (CHANCE < 0.3), TABLE.x0, np.nan)
+    )
+    data = {"use": "table", "outcome": "hba1c >= 6.5 or told == 'yes'"}
+    with pytest.raises(
+        diabfw.InputError, match=r"'family'.*recorded for 0 of \d+ rows where told == 'yes'"
+    ):
+        diabfw.check(recipe(data=data), data=table)
+
+
+def test_odd_columns_and_rows_are_reported():
+    glucose = np.exp(1.7 + 0.2 * NOISE).round(1)
+    table = TABLE.assign(
+        coded=np.where(CHANCE < 0.02, 9999, (300 * CHANCE).round()),
+        zeroed=np.where(CHANCE < 0.05, 0, (80 + 10 * NOISE).round()),
+        mixed=np.where(CHANCE < 0.1, 18 * glucose, glucose),
+        constant=7,
+        rare=np.where(CHANCE < 0.01, NOISE, np.nan),
+        children=np.random.default_rng(0).poisson(2, 1000),
+        glucose=glucose,
+    )
+    table = pd.concat([table, table[:2].assign(y=1 - table.y[:2])])
+    reported = found(table)
+    assert set(reported) == {
+        *(("missing-codes", "coded"), ("stray-zeros", "zeroed"), ("mixed-units", "mixed")),
+        *(
+            ("constant", "constant"),
+            ("nearly-empty", "rare"),
+            ("repeated-rows", ""),
+            ("conflicting-labels", ""),
+        ),
+    }
+    assert "missing = [9999]" in reported["missing-codes", "coded"].message
+    assert ("too-few-cases", "") in found(cohort(200, 20))
+
+
+def test_rileys_criteria_give_the_published_sizes():
+    assert rows_needed(30, 0.05, explained=0.05) == 5249  # Riley et al. 2020, pre-eclampsia.
+    assert rows_needed(24, 0.174, explained=0.288) == 662  # pmsampsize's example, Chagas disease.
+
+
+def drafted(path, **given):
+    draft = Draft(Path(path), given)
+    Path("draft.toml").write_text(draft.text(), encoding="utf-8")
+    return draft, tomllib.loads(draft.text())["data"]
+
+
+def test_init_drafts_a_recipe_that_runs_and_says_what_it_left_out():
+    table = TABLE.assign(
+        **{
+            "Patient ID": range(1000),
+            'Odd "name"\\': np.tile(["a\nb", "c"], 500),
+            "Glucose (mmol/L)": 6 + NOISE,
+        },
+        treated=CASE,
+        minutes=np.where(CHANCE < 0.02, 9999, (300 * CHANCE).round()),
+        lab=np.where(CHANCE < 0.01, "<0.1", CHANCE.astype(str)),
+    )
+    table.to_csv("my table.csv", index=False, sep=";")
+    text = cli("init", "my table.csv", "--target=Y").stdout
+    variables = tomllib.loads(text)["data"]["variables"]
+    assert list(variables) == [
+        "x0",
+        "x1",
+        "x2",
+        "x3",
+        'Odd "name"\\',
+        "Glucose (mmol/L)",
+        "minutes",
+    ]
+    assert variables["Glucose (mmol/L)"] == {"unit": "mmol/L", "range": [0.5, 110]}
+    assert variables["minutes"] == {"missing": [9999]}
+    comments = " ".join(re.findall(r"^# (.*)", text, re.MULTILINE))
+    assert all(
+        why in comments
+        for why in ("'treated' gives the outcome away", "identifiers", "'<0.1' is not a number")
+    )
+    Path("draft.toml").write_text(text)
+    assert "y = 1" in cli("check", "draft.toml").stdout
+    assert diabfw.load_recipe("draft.toml").settings.decision.sensitivity == 0.8
+
+
+def test_init_asks_for_the_prevalence_of_a_balanced_table():
+    TABLE.groupby("y").head(100).to_csv("matched.csv", index=False)
+    done = cli("init", "matched.csv", "--target=y")
+    assert "prevalence" in done.stderr
+    assert "# prevalence =" in done.stdout
+    assert drafted("matched.csv", target="y", prevalence=0.07)[1]["prevalence"] == 0.07
+
+
+def test_init_turns_a_measured_target_into_an_outcome():
+    TABLE.drop(columns="y").assign(HbA1c=(42 + 8 * NOISE).round()).to_csv("labs.csv", index=False)
+    assert drafted("labs.csv", target="hba1c")[1]["outcome"] == "HbA1c >= 48"
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "left_out", "kept"),
+    [
+        (
+            "cohorts/nhanes_2017_2018.tsv",
+            {"target": "DoctorToldYouHaveDiabetes"},
+            ["SEQN", "EverToldYouHavePrediabetes", "FamilyHistory", "TakingInsulinNow"],
+            ["BodyMassIndexKgm2", "Glycohemoglobin"],
+        ),
+        (
+            "cohorts/nhanes_2009_2012.csv",
+            {"target": "Diabetes"},
+            ["ID", "DiabetesAge"],
+            ["Age", "LittleInterest"],
+        ),
+        (
+            "cohorts/dryad_case_control_2000.csv",
+            {"target": "diabetes"},
+            [
+                "unnamed 1",
+                "id",
+                "fpg_of_final_visit_mmol_l",
+                "censor_of_diabetes_at_followup_1_yes_0_no",
+            ],
+            ["fpg_mmol_l"],
+        ),
+        ("cohorts/brfss_2015_balanced.csv", {"target": "diabetes_binary"}, [], ["general_health"]),
+        (
+            "cohorts/hospitals_130.csv.gz",
+            {"target": "readmitted", "positive": "<30"},
+            ["encounter_id", "patient_nbr"],
+            ["diag_1", "admission_type_id"],
+        ),
+        (
+            "early_stage/diabetes_data_upload.csv",
+            {"target": "class"},
+            [],
+            ["Polyuria", "Polydipsia"],
+        ),
+        ("frankfurt/diabetes.csv", {"target": "Outcome"}, [], ["Glucose"]),
+        (
+            "iraqi/Dataset of Diabetes .csv",
+            {"target": "CLASS"},
+            ["ID", "No_Pation"],
+            ["AGE", "Gender"],
+        ),
+        (
+            "tianchi/d_train_20180102.csv",
+            {"target": "血糖", "encoding": "gbk"},
+            ["id", "体检日期"],
+            ["年龄"],
+        ),
+    ],
+)
+def test_each_real_table_goes_from_init_to_a_sound_study(real, name, given, left_out, kept):
+    draft, data = drafted(real(name), **given)
+    assert not set(left_out) & set(data["variables"])
+    assert set(kept) <= set(data["variables"])
+    Path("draft.toml").write_text(
+        draft.text().replace("# negative =", "negative ="), encoding="utf-8"
+    )
+    study = diabfw.check("draft.toml")
+    if "hospitals" in name:
+        assert len(np.unique(study.cohort.groups)) == 71_518
