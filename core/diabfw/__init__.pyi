@@ -33,6 +33,7 @@ from .fitted import scale_odds as scale_odds
 from .folder import Destination as Destination
 from .folder import replacing as replacing
 from .folder import write_json as write_json
+from .folds import Plan as Plan
 from .hooks import hookimpl as hookimpl
 from .measuring import Layout as Layout
 from .measuring import estimate as estimate
@@ -52,7 +53,6 @@ from .repeats import join_groups as join_groups
 from .repeats import patterns as patterns
 from .repeats import row_hashes as row_hashes
 from .results import Run as Run
-from .runner import Plan as Plan
 from .runner import fit as fit
 from .saving import predictor_state as predictor_state
 from .saving import restore_predictor as restore_predictor

@@ -9,11 +9,12 @@ from threadpoolctl import threadpool_limits
 
 from diabfw.errors import InputError, StageError
 from diabfw.folder import Destination, write_json, write_predictions
+from diabfw.folds import Plan
 from diabfw.guards import blaming
 from diabfw.hooks import new_manager
 from diabfw.recipe import RecipeSource
 from diabfw.results import Run, summarise
-from diabfw.runner import Plan, cross_validate
+from diabfw.runner import cross_validate
 from diabfw.spreadsheets import write_table
 from diabfw.study import Study, prepare
 from diabfw.views import RunView
@@ -71,6 +72,7 @@ def run(
     out: str | Path | None = None,
     overwrite: bool = False,
     jobs: int | None = None,
+    scheduler: str | None = None,
     cache: bool = True,
     metrics_only: bool = False,
     listeners: Sequence[object] = (),
@@ -85,7 +87,9 @@ def run(
     study = check(recipe, **study_options)
     destination = Destination(out, study.recipe.name, overwrite=overwrite)
     plan = Plan(study, analyse=not metrics_only)
-    return execute(plan, destination, jobs=jobs, cache=cache, listeners=listeners)
+    return execute(
+        plan, destination, jobs=jobs, scheduler=scheduler, cache=cache, listeners=listeners
+    )
 
 
 def execute(

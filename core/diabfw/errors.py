@@ -33,6 +33,9 @@ class InputError(ValueError):
         self.source = source
         super().__init__(*self.faults)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        return InputError, self.faults, {"source": self.source}
+
     def under(self, parent: str) -> list[Fault]:
         return [fault.under(parent) for fault in self.faults]
 

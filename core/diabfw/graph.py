@@ -1,6 +1,7 @@
 """The nodes of a recipe: feature sets, the models on them, and ensembles of those."""
 
 import functools
+import importlib
 import json
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
@@ -8,6 +9,7 @@ from typing import Any, TypeAlias
 import attrs
 
 from diabfw.documents import assign
+from diabfw.errors import Fault, InputError
 from diabfw.registry import Entry
 from diabfw.structuring import structure, unstructure
 
@@ -113,3 +115,16 @@ def uses_of(node: Node) -> tuple[Use, ...]:
 def nodes_of(results: Iterable[Result]) -> list[Node]:
     """These results and all that they derive from, each once, inputs first."""
     return list(dict.fromkeys(node for result in results for node in result.lineage))
+
+
+def import_libraries(uses: Iterable[Use]) -> None:
+    for use in uses:
+        for module in use.component.imports:
+            try:
+                importlib.import_module(module)
+            except Exception as error:
+                raise InputError(
+                    Fault(
+                        use.path, f"{use.written} needs {module}, which cannot be imported: {error}"
+                    )
+                ) from error

@@ -1,174 +1,23 @@
-"""Fits every result in every fold, scores that fold's test rows, and runs the analyses."""
+"""Runs every fold of some studies, locally or on a cluster, and collects what they made."""
 
-import contextlib
-import functools
-import importlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import attrs
 import numpy as np
 
 from diabfw.cache import Cache
-from diabfw.data import Predictions, Split
-from diabfw.errors import Fault, InputError, StageError
-from diabfw.fitted import Batch, Predictor
-from diabfw.graph import FeatureSet, Model, Node, Result, Use, nodes_of, uses_of
-from diabfw.guards import blaming
+from diabfw.data import Predictions
+from diabfw.errors import InputError
+from diabfw.fitted import Predictor
+from diabfw.folds import Fold, Plan, splits_of
+from diabfw.graph import import_libraries
 from diabfw.measuring import Layout
-from diabfw.once import Memo, Once
-from diabfw.scheduling import Task, available_cores, run_tasks
-from diabfw.seeds import derive_seed
+from diabfw.scheduling import available_cores, run_tasks
 from diabfw.stages import Context
 from diabfw.study import Study
-from diabfw.training import TrainingSet, Workshop
-from diabfw.views import FoldView, RunView
+from diabfw.views import RunView
 
 MOST_JOBS = 1024
-
-
-@attrs.frozen
-class Plan:
-    """What to do with a study besides scoring its folds."""
-
-    study: Study
-    analyse: bool = False
-    frozen: Predictor | None = None
-    """A saved model to score with, in place of any fit."""
-    results: Mapping[str, Any] = attrs.Factory(dict)
-    """Further keys for results.json."""
-    tables: Mapping[str, Any] = attrs.Factory(dict)
-    """Further tables for the report."""
-    before_writers: Callable[[Any, RunView], None] | None = None
-    """Called as a writer is, before the recipe's own."""
-
-
-class Fold:
-    """One split's tasks. Its rows and fits exist only from its first task to its last.
-
-    The split of the final fit trains on every row and tests none.
-    """
-
-    def __init__(self, plan: Plan, split: Split, context: Context, cache: Cache | None) -> None:
-        self.plan, self.study, self.split = plan, plan.study, split
-        self.predictions: dict[str, Predictions] = {}
-        self.details: dict[str, dict[str, Any]] = {}
-        self.analysed: dict[str, Any] = {}
-        self.failures: dict[str, str] = {}
-        self.model: Predictor | None = None
-        self._workshop = Workshop(plan.study.recipe, context, cache, plan.study.cohort.prevalence)
-        self._place = f"repeat {split.repeat}/fold {split.fold}" if len(split.test) else "final"
-        self._open, self._predictors = Once(self._divide), Memo()
-        self._unfinished: list[None] = []
-
-    def tasks(self) -> list[Task]:
-        recipe, is_final = self.study.recipe, not len(self.split.test)
-        primary = recipe.results[recipe.primary]
-        if is_final:
-            members = [node for node in primary.lineage if not isinstance(node, FeatureSet)]
-            work = [(functools.partial(self._fit_final, node), node.lineage) for node in members]
-        else:
-            work = [(functools.partial(self._score, n), n.lineage) for n in recipe.results.values()]
-        if self.plan.analyse:
-            work += [
-                (functools.partial(self._analyse, name, use), primary.lineage)
-                for name, use in recipe.analyses.items()
-                if use.component.reads("of_model" if is_final else "of_fold")
-                and (use.component.every_repeat or self.split.repeat == self.study.splits[0].repeat)
-            ]
-        self._unfinished = [None] * len(work)
-        return [
-            Task(functools.partial(self._run, each), frozenset((self, node) for node in lineage))
-            for each, lineage in work
-        ]
-
-    def _run(self, work: Callable[[], None]) -> None:
-        work()
-        self._unfinished.pop()
-        if not self._unfinished:
-            self._open()[0].close()
-            self._open, self._predictors = Once(self._divide), Memo()
-
-    def _divide(self) -> tuple[TrainingSet, Batch]:
-        sample = self.study.sample
-        test = sample.take(self.split.test)
-        leaked = test.outcome if self.study.recipe.leaks.refit_on_test else None
-        rows = functools.partial(sample.take, self.split.train)
-        return TrainingSet(self._workshop, rows, self._place), Batch(test.features, leaked)
-
-    def _predictor(self, node: Result) -> Predictor:
-        return self.plan.frozen or self._predictors(node, lambda: self._open()[0].predictor(node))
-
-    def _score(self, node: Result) -> None:
-        split, cohort = self.split, self.study.cohort
-        with _naming(f"{node.name} in fold {split.fold}"):
-            predictor = self._predictor(node)
-            scores = predictor.result.score(self._open()[1])
-            risks = predictor.risk(scores)
-        self.details[node.name] = {"repeat": split.repeat, "fold": split.fold} | predictor.details()
-        self.predictions[node.name] = Predictions(
-            cohort.outcome[split.test],
-            scores,
-            scores > predictor.threshold,
-            risks,
-            cohort.weights()[split.test],
-        )
-
-    def _fit_final(self, node: Result) -> None:
-        with _naming(f"{node.name} on all rows"):
-            predictor = self._predictor(node)
-        if node.name == self.study.recipe.primary:
-            self.model = predictor
-
-    def _analyse(self, name: str, use: Use) -> None:
-        recipe = self.study.recipe
-        seed = derive_seed(recipe.settings.seed, self._place, use.path)
-        context = attrs.evolve(self._workshop.context, seed=seed)
-        try:
-            with blaming(use):
-                if len(self.split.test):
-                    self.analysed[name] = use.component.of_fold(self._view(context))
-                else:
-                    model = self._predictor(recipe.results[recipe.primary])
-                    self.analysed[name] = use.component.of_model(model, self.study.cohort, context)
-        except (StageError, InputError) as error:  # One table must not cost a run its results.
-            self.failures[name] = str(error)
-
-    def _view(self, context: Context) -> FoldView:
-        results, splits = self.study.recipe.results, self.study.splits
-        tested = sum(len(split.test) for split in splits if split.repeat == self.split.repeat)
-        curved: Iterable[Node] = () if self.plan.frozen else nodes_of(results.values())
-        return FoldView(
-            self.study.cohort,
-            self.split,
-            context,
-            len(self.split.test) / tested,
-            self.split is splits[0],
-            {name: functools.partial(self._predictor, node) for name, node in results.items()},
-            {
-                node.name: functools.partial(self._open()[0].curves, node)
-                for node in curved
-                if isinstance(node, FeatureSet | Model)
-                and any(getattr(use.component, "has_curves", False) for use in uses_of(node))
-            },
-        )
-
-
-@contextlib.contextmanager
-def _naming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except StageError as error:
-        raise StageError(f"{place}: {error}") from error.__cause__
-    except InputError as error:
-        raise InputError(*(Fault(place, str(fault)) for fault in error.faults)) from None
-
-
-def import_libraries(uses: Iterable[Use]) -> None:
-    for use in uses:
-        with blaming(use):
-            for module in use.component.imports:
-                importlib.import_module(module)
 
 
 def cross_validate(
@@ -176,6 +25,7 @@ def cross_validate(
     *,
     jobs: int | None = None,
     cache: bool = True,
+    scheduler: str | None = None,
     progress: Callable[[int, int], object] = lambda done, total: None,
 ) -> list[RunView]:
     """Several studies share the workers, which a single holdout could not keep busy."""
@@ -186,13 +36,21 @@ def cross_validate(
     fits = sum(
         len(plan.study.splits) * len(plan.study.recipe.results) + plan.analyse for plan in plans
     )
-    context = Context(threads=max(1, jobs // fits), cache=store.folder if store else None)
-    folds = [[Fold(plan, split, context, store) for split in _splits(plan)] for plan in plans]
+    context = Context(
+        threads=max(1, jobs // fits), cores=jobs, cache=store.folder if store else None
+    )
+    folds = [[Fold(plan, split, context, store) for split in splits_of(plan)] for plan in plans]
     tasks = [task for each in folds for fold in each for task in fold.tasks()]
     progress(0, len(tasks))
-    for plan in plans:
-        recipe = plan.study.recipe
-        import_libraries([*recipe.uses(), *(recipe.analyses.values() if plan.analyse else ())])
+    import_libraries(use for plan in plans for use in plan.uses())
+    if scheduler is not None:
+        from diabfw.cluster import run_on_cluster
+
+        (only,) = folds
+        run_on_cluster(
+            scheduler, only, cache=cache, progress=lambda done: progress(done, len(tasks))
+        )
+        return [_collect(only)]
     try:
         run_tasks(tasks, jobs, context.stopping, lambda done: progress(done, len(tasks)))
     finally:
@@ -206,17 +64,10 @@ def fit(study: Study, *, jobs: int | None = None) -> Predictor:
     recipe = attrs.evolve(study.recipe, analyses={})
     plan, context = Plan(attrs.evolve(study, recipe=recipe), analyse=True), Context()
     import_libraries(recipe.only([recipe.primary]).uses())
-    final = Fold(plan, _splits(plan)[0], context, None)
+    final = Fold(plan, splits_of(plan)[0], context, None)
     run_tasks(final.tasks(), jobs or available_cores(), context.stopping, lambda done: None)
     assert final.model is not None
     return final.model
-
-
-def _splits(plan: Plan) -> list[Split]:
-    """The final fit is the longest, so it starts first."""
-    everything = np.arange(len(plan.study.cohort))
-    final = Split(everything, everything[:0], plan.study.splits[0].repeat)
-    return [*([final] if plan.analyse else []), *plan.study.splits]
 
 
 def _collect(every: list[Fold]) -> RunView:

@@ -46,6 +46,9 @@ class Context:
     """The source of every random draw."""
     threads: int = 1
     """How many threads the fit may use. Its result must not depend on that."""
+    cores: int = 1
+    """How many the whole run has. A long fit may use them all for threads that wait without
+    spinning, which OpenMP's do not."""
     cache: Path | None = None
     """A private folder for compiled code, or None with `--no-cache`."""
     stopping: threading.Event = attrs.field(factory=threading.Event, eq=False)

@@ -67,6 +67,9 @@ class ProgressBar:
 @click.option(
     "--jobs", type=click.IntRange(min=1), metavar="N", help="Workers. [default: all cores]"
 )
+@click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on this Dask cluster. The rows travel to it."
+)
 @click.option("--no-cache", is_flag=True, help="Neither read nor write fitted folds.")
 @click.option("--metrics-only", is_flag=True, help="Skip the final fit, explanations and report.")
 def run(recipe: str, no_cache: bool, **options: Any) -> None:

@@ -4,7 +4,7 @@ import functools
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import attrs
 import numpy as np
@@ -30,6 +30,12 @@ class Catboost(Booster):
     """CatBoost's gradient-boosted symmetric trees (Prokhorenkova et al. 2018)."""
 
     subsample: float = option("The share of rows in each round.", 0.8, above=0, at_most=1)
+    learning_rate: Literal["auto"] | float = option(  # type: ignore[assignment]
+        "Shrinks each round. CatBoost's `auto` suits it to the rows and rounds, and ignores `l2`.",
+        0.1,
+        above=0,
+        at_most=1,
+    )
     max_depth: int = option("Levels of splits.", 6, at_least=1, at_most=16)
     l2: float = option("The ridge penalty on leaves.", 3.0, at_least=0)
     bins: int = option("The most bins for a feature.", 32, at_least=2, at_most=65_535)
@@ -68,6 +74,8 @@ class Catboost(Booster):
             "logging_level": "Silent",
             "allow_writing_files": False,
         }
+        if self.learning_rate == "auto":
+            del params["learning_rate"], params["l2_leaf_reg"]
         booster = catboost.CatBoost(params)
         booster.fit(sets[0], eval_set=sets[1:] or None, early_stopping_rounds=self.patience)
         logs = list(booster.get_evals_result().values()) if sets[1:] else []

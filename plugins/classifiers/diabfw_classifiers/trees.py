@@ -6,11 +6,12 @@ from typing import Any, ClassVar, Literal
 import attrs
 import numpy as np
 
-from diabfw import Classifier, Context, Floats, Sample, option
+from diabfw import Context, Ints, Sample, option
 from diabfw_classifiers.forest import Forest
 from diabfw_kit.weighting import WeightedClassifier
 
 _TREES_IN_A_BLOCK = 10
+_ROWS_WORTH_SHARING = 20_000
 _COUNT = {"at_least": 1, "at_most": 100_000}
 
 FeatureCount = Literal["sqrt", "log2", "all"] | int | float
@@ -29,7 +30,6 @@ class DecisionTree(WeightedClassifier):
     )
 
     imports: ClassVar[tuple[str, ...]] = ("sklearn.tree",)
-    _bootstrap: ClassVar[bool] = False
     _splitter: ClassVar[str] = "best"
 
     def __attrs_post_init__(self) -> None:
@@ -52,21 +52,28 @@ class DecisionTree(WeightedClassifier):
             with sklearn.config_context(skip_parameter_validation=True, assume_finite=True):
                 for _ in range(min(_TREES_IN_A_BLOCK, self._trees() - first)):
                     context.checkpoint()
-                    drawn = weights * self._draw(len(values), random)
-                    grown.append(grower.fit(values, outcome, drawn, check_input=False).tree_)
+                    rows, counts = self._draw(len(values), random)
+                    while not np.ptp(outcome[rows]):  # A tree of one class would not know which.
+                        rows, counts = self._draw(len(values), random)
+                    chosen = np.asfortranarray(values[rows])
+                    grown.append(
+                        grower.fit(
+                            chosen, outcome[rows], weights[rows] * counts, check_input=False
+                        ).tree_
+                    )
             return grown
 
-        with ThreadPoolExecutor(context.threads) as pool:
-            each = pool.map if context.threads > 1 else map
+        threads = context.cores if len(train) >= _ROWS_WORTH_SHARING else context.threads
+        with ThreadPoolExecutor(threads) as pool:
+            each = pool.map if threads > 1 else map
             blocks = each(grow_block, range(0, self._trees(), _TREES_IN_A_BLOCK))
             trees = [tree for block in blocks for tree in block]
         importance = np.sum([tree.compute_feature_importances() for tree in trees], axis=0)
         return Forest.of(trees, [tree.value[:, 0, -1] for tree in trees], importance)
 
-    def _draw(self, rows: int, random: np.random.RandomState) -> Floats | float:
-        if not self._bootstrap:
-            return 1.0
-        return np.bincount(random.randint(rows, size=rows), minlength=rows).astype(float)
+    def _draw(self, rows: int, random: np.random.RandomState) -> tuple[Ints | slice, Ints | int]:
+        """The rows of one tree, and how often each counts."""
+        return slice(None), 1
 
     def _grower(self, features: int, random: np.random.RandomState) -> Any:
         from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -95,10 +102,21 @@ class RandomForest(DecisionTree):
         "Features tried at a split: a count or share.", "sqrt", above=0
     )
 
+    max_samples: int | None = option("The most rows that one tree draws.", None, at_least=2)
+
     _bootstrap: ClassVar[bool] = True
 
     def _trees(self) -> int:
         return self.n_estimators
+
+    def _draw(self, rows: int, random: np.random.RandomState) -> tuple[Ints | slice, Ints | int]:
+        size = min(rows, self.max_samples or rows)
+        if size == rows and not self._bootstrap:
+            return slice(None), 1
+        drawn = random.randint(rows, size=size)
+        if size < rows:
+            return np.unique(drawn, return_counts=True)
+        return slice(None), np.bincount(drawn, minlength=rows)
 
 
 @attrs.frozen
@@ -117,36 +135,3 @@ class Bagging(RandomForest):
     max_features: FeatureCount = option(
         "Features tried at a split: a count or share.", "all", above=0
     )
-
-
-@attrs.frozen
-class AdaBoost(Classifier):
-    """Boosted small trees (SAMME). Its scores huddle around 0.5, so they are recalibrated."""
-
-    n_estimators: int = option("The most trees.", 50, **_COUNT)
-    learning_rate: float = option("Shrinks each tree's say.", 1.0, above=0)
-    max_depth: int = option("Levels of splits in each tree.", 1, at_least=1)
-
-    imports: ClassVar[tuple[str, ...]] = ("sklearn.ensemble",)
-
-    @property
-    def gives_risk(self) -> bool:
-        return False
-
-    def fit(self, train: Sample, context: Context) -> Forest:
-        from sklearn.ensemble import AdaBoostClassifier
-        from sklearn.tree import DecisionTreeClassifier
-
-        boosted = AdaBoostClassifier(
-            DecisionTreeClassifier(max_depth=self.max_depth),
-            n_estimators=self.n_estimators,
-            learning_rate=self.learning_rate,
-            random_state=context.seed,
-        ).fit(np.asfortranarray(train.features.values, dtype=np.float32), train.outcome)
-        trees = [estimator.tree_ for estimator in boosted.estimators_]
-        says = boosted.estimator_weights_[: len(trees)]
-        votes = [
-            np.where(tree.value[:, 0].argmax(axis=1) == 1, 2, -2) * say / says.mean()
-            for tree, say in zip(trees, says, strict=True)
-        ]
-        return attrs.evolve(Forest.of(trees, votes, boosted.feature_importances_), logistic=True)

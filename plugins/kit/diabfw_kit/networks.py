@@ -89,7 +89,9 @@ class Network(Extractor, Classifier):
 
 def network_plugin(module: "type[nn.Module]", *, api_version: int) -> type[Network]:
     """A plugin made of a Flax module alone. The module's fields, with defaults, are its options."""
-    fields = [field for field in dataclasses.fields(module) if field.name not in ("parent", "name")]
+    fields: list[Any] = [
+        field for field in dataclasses.fields(module) if field.name not in ("parent", "name")
+    ]
     options = {
         field.name: attrs.field(default=field.default, type=field.type, kw_only=True)
         for field in fields

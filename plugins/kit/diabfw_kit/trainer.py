@@ -5,6 +5,7 @@ not depend on the number of rows, and every fold, in every thread, runs the same
 """
 
 import functools
+import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable
@@ -28,7 +29,13 @@ _MOST_STEPS_IN_A_BLOCK = 256
 _MOST_VALUES_IN_A_BLOCK = 2**20
 _ROWS_SCORED_AT_ONCE = 128
 
-# Together worth about 15% on a CPU with AVX-512; other backends ignore them.
+# Lets XLA update a weight and its two moments in one pass. It can be set only this way, only before
+# JAX first computes, and is ignored by a version that does not know it.
+if "xla_backend_extra_options" not in (_flags := os.environ.get("XLA_FLAGS", "")):
+    _fusion = "--xla_backend_extra_options=xla_cpu_use_multi_output_fusion=true"
+    os.environ["XLA_FLAGS"] = f"{_flags} {_fusion}".strip()
+
+# Worth about 5% on a CPU with AVX-512; other backends ignore it.
 _COMPILER_OPTIONS = {
     "xla_cpu_prefer_vector_width": 512,
 }

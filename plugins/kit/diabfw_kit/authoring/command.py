@@ -34,20 +34,26 @@ def plugins() -> None:
 @click.option(
     "--json", "as_json", is_flag=True, help="Print JSON, with every option and an example."
 )
-def list_plugins(kind: str | None, as_json: bool) -> None:
+@click.option("--long", is_flag=True, help="Add options, defaults and an example.")
+def list_plugins(kind: str | None, long: bool, as_json: bool) -> None:
     """List every component, and any that is broken."""
     from diabfw_kit.authoring.catalogue import catalogue
 
-    found = [each for each in catalogue() if kind in (None, each["kind"])]
+    found = catalogue(kind, describe_built_in=as_json or long)
     if as_json:
         click.echo(json.dumps(found, indent=1))
-        return
-    rows = [
-        [each["kind"], each["name"], each["package"], each["problem"] or each["summary"]]
-        for each in found
-    ]
-    click.echo(diabfw.text_table([["kind", "name", "package", "about"], *rows]))
-    click.echo("\n`diabfw plugins show NAME` gives a component's options, defaults and an example.")
+    elif long:
+        from diabfw_kit.authoring.describing import as_text
+
+        click.echo("\n\n".join(map(as_text, found)))
+    else:
+        rows = [
+            [each["kind"], each["name"], each["package"], each["problem"] or ""] for each in found
+        ]
+        click.echo(diabfw.text_table([["kind", "name", "package", ""], *rows]))
+        click.echo(
+            "\nFor options, defaults and an example, use --long or `diabfw plugins show NAME`."
+        )
 
 
 @plugins.command()

@@ -39,9 +39,7 @@ def options_of(kind: type) -> list[dict[str, Any]]:
     fields: Any = attrs.fields(attrs.resolve_types(kind))
     found = []
     for field in sorted(fields, key=lambda each: each.inherited):
-        default = (
-            field.default.factory() if isinstance(field.default, attrs.Factory) else field.default
-        )  # type: ignore[arg-type]
+        default = field.default.factory() if hasattr(field.default, "factory") else field.default
         bounds = " and ".join(
             f"{key.replace('_', ' ')} {limit:,}"
             for key, limit in field.metadata.get("bounds", {}).items()

@@ -73,9 +73,8 @@ class _Builder:
             if option["default"] is not None:
                 schema["default"] = option["default"]
             key = next((key for key, known in self.definitions.items() if known == schema), None)
-            key = key or (
-                f"{field.name}.{sum(each.startswith(f'{field.name}.') for each in self.definitions) + 1}"
-            )
+            namesakes = sum(each.startswith(f"{field.name}.") for each in self.definitions)
+            key = key or f"{field.name}.{namesakes + 1}"
             self.definitions[key] = schema
             properties[field.name] = {"$ref": f"#/definitions/{key}"}
         return {"type": "object", "properties": properties | further, "additionalProperties": False}

@@ -31,6 +31,8 @@ _STEPS = {
     "adasyn": "the classes were balanced with ADASYN",
     "oversample": "the rarer class was oversampled",
     "undersample": "the commoner class was undersampled",
+    "normal_scores": "numbers were replaced by their normal scores",
+    "fourier": "random Fourier features were added",
     "splines": "numbers were expanded into splines",
 }
 
