@@ -32,7 +32,9 @@ def timed(*command, **environment):
     inherited = {key: value for key, value in os.environ.items() if not key.startswith("OPENBLAS_")}
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
-        process = subprocess.Popen(list(map(str, command)), stdout=output, stderr=errors, env=inherited | environment)
+        process = subprocess.Popen(
+            list(map(str, command)), stdout=output, stderr=errors, env=inherited | environment
+        )
         _, process.returncode, usage = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - start
         output.seek(0), errors.seek(0)
@@ -43,7 +45,9 @@ def timed(*command, **environment):
 
 def peer(environment, script, *arguments, **variables):
     """Run a script of peers/ in the Python that `make peers` installed for it."""
-    python = os.environ.get(f"PEER_{environment.upper()}", HERE.parent / f".venv-{environment}/bin/python")
+    python = os.environ.get(
+        f"PEER_{environment.upper()}", HERE.parent / f".venv-{environment}/bin/python"
+    )
     return timed(python, HERE / "peers" / script, *arguments, **variables)
 
 
@@ -55,7 +59,10 @@ def run(recipe, *options, out="out"):
 
 @contextlib.contextmanager
 def scratch():
-    print(f"{platform.platform(terse=True)}, Python {platform.python_version()}, {len(os.sched_getaffinity(0))} cores\n")
+    print(
+        f"{platform.platform(terse=True)}, Python {platform.python_version()}, "
+        f"{len(os.sched_getaffinity(0))} cores\n"
+    )
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         os.environ["DIABFW_CACHE"] = folder
         yield

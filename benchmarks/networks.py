@@ -31,23 +31,31 @@ def best_of(count, work):
 def ours(rows, features, batch, epochs, layers):
     """Seconds for an epoch, a fold in each thread as the runner has them; and the weights."""
     values, outcome = table(rows, features)
-    train = diabfw.Sample(diabfw.Features.numbered(values, "x"), outcome.astype(int), np.arange(rows))
+    train = diabfw.Sample(
+        diabfw.Features.numbered(values, "x"), outcome.astype(int), np.arange(rows)
+    )
     options = {key: value for key, value in layers.items() if key != "use"}
 
     def fit(count):
-        network = diabfw.component("classifier", layers["use"], **options, epochs=count, batch_size=batch)
+        network = diabfw.component(
+            "classifier", layers["use"], **options, epochs=count, batch_size=batch
+        )
         return network.fit(train, diabfw.Context())
 
     weights = fit(1).weights
     # A fit also draws its first weights, which the peers do outside their timing.
-    return (best_of(2, lambda: fit(2 * epochs + 1)) - best_of(2, lambda: fit(1))) / (2 * epochs), weights
+    return (best_of(2, lambda: fit(2 * epochs + 1)) - best_of(2, lambda: fit(1))) / (
+        2 * epochs
+    ), weights
 
 
 def multiply_adds(features, layers, weights):
     """For one row, forwards. Training does each three times."""
     total, length = 0, features
     if layers["use"] == "transformer":
-        return features * (sum(w.size for w in weights.values() if w.ndim > 1))  # Its tokens have as many weights as attention has products.
+        return features * (
+            sum(w.size for w in weights.values() if w.ndim > 1)
+        )  # Its tokens have as many weights as attention has products.
     for inputs, outputs in itertools.pairwise([1, *layers.get("filters", [])]):
         total, length = total + length * 3 * inputs * outputs, -(-length // 2)
     others = {name: w.size for name, w in weights.items() if w.ndim == 2}
@@ -60,7 +68,9 @@ def peak_rate():
 
     square, product = np.ones((1024, 1024), "f4"), jax.jit(lambda a: a @ a)
     square = jax.device_put(square)
-    return 10 * 1024**3 / best_of(5, lambda: [product(square).block_until_ready() for _ in range(10)])
+    return (
+        10 * 1024**3 / best_of(5, lambda: [product(square).block_until_ready() for _ in range(10)])
+    )
 
 
 def update_time(weights):
@@ -78,16 +88,36 @@ def update_time(weights):
 
 def main():
     modes = [] if sys.argv[1:] else ["pinned", "together"]
-    peers = [[peer("peers", f"{name}_networks.py", mode).json for mode in modes] for name in ("torch", "keras")]
-    header("Network", "diabfw, ms", "PyTorch", "Keras on JAX", "Times the better", "Limit, ms", "Share of the limit")
+    peers = [
+        [peer("peers", f"{name}_networks.py", mode).json for mode in modes]
+        for name in ("torch", "keras")
+    ]
+    header(
+        "Network",
+        "diabfw, ms",
+        "PyTorch",
+        "Keras on JAX",
+        "Times the better",
+        "Limit, ms",
+        "Share of the limit",
+    )
     rate = None
     for name, shape in NETWORKS.items():
         seconds, weights = ours(*shape)
         rate = rate or peak_rate()
         rows, features, batch, _, layers = shape
-        limit = 3 * rows * multiply_adds(features, layers, weights) / rate + -(-rows // batch) * update_time(weights)
+        limit = 3 * rows * multiply_adds(features, layers, weights) / rate + -(
+            -rows // batch
+        ) * update_time(weights)
         theirs = [min((found[name] for found in each), default=np.nan) for each in peers]
-        row(name, 1e3 * seconds, *(1e3 * each for each in theirs), min(theirs) / seconds, 1e3 * limit, f"{limit / seconds:.0%}")
+        row(
+            name,
+            1e3 * seconds,
+            *(1e3 * each for each in theirs),
+            min(theirs) / seconds,
+            1e3 * limit,
+            f"{limit / seconds:.0%}",
+        )
     print(f"\nLarge matrix products reach {2 * rate / 1e9:.0f} GFLOP/s.")
 
 

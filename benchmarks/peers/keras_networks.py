@@ -1,4 +1,5 @@
-"""Each network in Keras on JAX, a whole epoch to a call. Usage: keras_networks.py pinned|together"""
+"""Each network in Keras on JAX, a whole epoch to a call. Usage: keras_networks.py
+pinned|together"""
 
 import os
 

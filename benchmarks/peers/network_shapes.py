@@ -17,14 +17,28 @@ NETWORKS = {
     "cnn, Tianchi": (4231, 41, 32, 3, {"use": "cnn", "filters": [32, 64], "dense": [512, 256]}),
     "transformer, Tianchi": (4231, 41, 32, 3, {"use": "transformer"}),
     "dense 64-32": (364, 16, 16, 100, {"use": "dense", "layers": [64, 32], "dropout": [0.5, 0.0]}),
-    "dense 1024": (691, 8, 20, 14, {"use": "dense", "layers": [1024, 512, 128, 32], "dropout": [0.3, 0.4, 0.2, 0.2]}),
-    "dense 2024": (691, 8, 10, 3, {"use": "dense", "layers": [2024, 1012, 512, 256], "dropout": [0.3, 0.4, 0.2, 0.2]}),
+    "dense 1024": (
+        691,
+        8,
+        20,
+        14,
+        {"use": "dense", "layers": [1024, 512, 128, 32], "dropout": [0.3, 0.4, 0.2, 0.2]},
+    ),
+    "dense 2024": (
+        691,
+        8,
+        10,
+        3,
+        {"use": "dense", "layers": [2024, 1012, 512, 256], "dropout": [0.3, 0.4, 0.2, 0.2]},
+    ),
 }
 
 
 def table(rows, features):
     random = np.random.default_rng(0)
-    return random.normal(size=(rows, features)).astype("f4"), random.integers(2, size=rows).astype("f4")
+    return random.normal(size=(rows, features)).astype("f4"), random.integers(2, size=rows).astype(
+        "f4"
+    )
 
 
 def _measure(prepare, cores, barrier, found):
@@ -48,7 +62,9 @@ def time_peer(prepare):
     shares = [{core} for core in cores] if sys.argv[1] == "pinned" else [set(cores)]
     with context.Manager() as manager:
         barrier, found = context.Barrier(len(shares)), manager.dict()
-        processes = [context.Process(target=_measure, args=(prepare, s, barrier, found)) for s in shares]
+        processes = [
+            context.Process(target=_measure, args=(prepare, s, barrier, found)) for s in shares
+        ]
         for process in processes:
             process.start()
         for process in processes:

@@ -15,7 +15,9 @@ def prepare(layers, values, outcome, batch, threads):
     class Tokens(nn.Module):
         def __init__(self):
             super().__init__()
-            self.scale, self.shift = (nn.Parameter(torch.randn(values.shape[1], 16) / 4) for _ in "ab")
+            self.scale, self.shift = (
+                nn.Parameter(torch.randn(values.shape[1], 16) / 4) for _ in "ab"
+            )
 
         def forward(self, rows):
             return rows[..., None] * self.scale + self.shift
@@ -30,15 +32,27 @@ def prepare(layers, values, outcome, batch, threads):
     elif use != "dense":
         parts = [Apply(lambda x: x[:, None])]
         for count in layers.get("filters", []):
-            parts += [nn.Conv1d(channels, count, 3, padding=1), nn.ReLU(), nn.MaxPool1d(2, ceil_mode=True)]
+            parts += [
+                nn.Conv1d(channels, count, 3, padding=1),
+                nn.ReLU(),
+                nn.MaxPool1d(2, ceil_mode=True),
+            ]
             channels = count
-        recurrent = [Apply(lambda x: x.transpose(1, 2)), nn.LSTM(channels, 128, batch_first=True), Apply(lambda x: x[0][:, -1])]
+        recurrent = [
+            Apply(lambda x: x.transpose(1, 2)),
+            nn.LSTM(channels, 128, batch_first=True),
+            Apply(lambda x: x[0][:, -1]),
+        ]
         parts += [nn.Flatten()] if use == "cnn" else recurrent
         parts += [] if "dense" in layers else [nn.Dropout(0.5)]
     widths = layers.get("layers", layers.get("dense", []))
     for units, rate in zip(widths, layers.get("dropout", [0.5] * len(widths)), strict=True):
         parts += [nn.LazyLinear(units), nn.ReLU(), nn.Dropout(rate)]
-    model, x, y = nn.Sequential(*parts, nn.LazyLinear(1)), torch.tensor(values), torch.tensor(outcome)
+    model, x, y = (
+        nn.Sequential(*parts, nn.LazyLinear(1)),
+        torch.tensor(values),
+        torch.tensor(outcome),
+    )
     model(x[:2])
     optimizer = torch.optim.Adam(model.parameters(), fused=True)
 
@@ -46,7 +60,9 @@ def prepare(layers, values, outcome, batch, threads):
         for _ in range(epochs):
             for rows in torch.randperm(len(x)).split(batch):
                 optimizer.zero_grad()
-                nn.functional.binary_cross_entropy_with_logits(model(x[rows])[:, 0], y[rows]).backward()
+                nn.functional.binary_cross_entropy_with_logits(
+                    model(x[rows])[:, 0], y[rows]
+                ).backward()
                 optimizer.step()
 
     return train

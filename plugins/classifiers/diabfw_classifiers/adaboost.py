@@ -53,7 +53,8 @@ class AdaBoost(Classifier):
 
     def fit(self, train: Sample, context: Context) -> Forest:
         columns, signs = _SortedColumns(train.features.values), 2.0 * train.outcome - 1
-        weights, stumps = np.full(len(train), 1 / len(train)), []
+        weights = np.full(len(train), 1 / len(train))
+        stumps: list[tuple[int, np.float32, float, Floats]] = []
         for _ in range(self.n_estimators):
             context.checkpoint()
             column, threshold = columns.best_cut(weights, signs)

@@ -36,7 +36,7 @@ class FittedNetwork(Transformer, Scorer):
         return expit(self._forward(features)[1].astype(float))
 
     def _forward(self, features: Features) -> tuple[Floats, Floats]:
-        from diabfw_kit.trainer import forward
+        from diabfw_kit.forward import forward
 
         return forward(self.module, self.weights, features.values)
 

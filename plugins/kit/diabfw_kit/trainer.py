@@ -4,8 +4,8 @@ The compiled loop takes a fixed block of batches, padded with rows of no weight.
 not depend on the number of rows, and every fold, in every thread, runs the same compiled code.
 """
 
+import contextlib
 import functools
-import os
 import threading
 from collections import defaultdict
 from collections.abc import Callable
@@ -17,9 +17,11 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import optax
-from flax.traverse_util import flatten_dict, unflatten_dict
+from flax.traverse_util import flatten_dict
 
 from diabfw import Context, Floats, Ints, Sample
+from diabfw_kit.forward import WithOutput, forward, jit
+from diabfw_kit.optimizers import OPTIMIZERS
 from diabfw_kit.prng import new_key
 
 if TYPE_CHECKING:
@@ -27,44 +29,20 @@ if TYPE_CHECKING:
 
 _MOST_STEPS_IN_A_BLOCK = 256
 _MOST_VALUES_IN_A_BLOCK = 2**20
-_ROWS_SCORED_AT_ONCE = 128
 
-# Lets XLA update a weight and its two moments in one pass. It can be set only this way, only before
-# JAX first computes, and is ignored by a version that does not know it.
-if "xla_backend_extra_options" not in (_flags := os.environ.get("XLA_FLAGS", "")):
-    _fusion = "--xla_backend_extra_options=xla_cpu_use_multi_output_fusion=true"
-    os.environ["XLA_FLAGS"] = f"{_flags} {_fusion}".strip()
-
-# Worth about 5% on a CPU with AVX-512; other backends ignore it.
-_COMPILER_OPTIONS = {
-    "xla_cpu_prefer_vector_width": 512,
-}
-_jit = functools.partial(jax.jit, compiler_options=_COMPILER_OPTIONS)
-
-# Keras's defaults, which the papers used. The learning rate is applied separately, so that
-# searching over it compiles nothing.
-_OPTIMIZERS = {"adam": optax.scale_by_adam(eps=1e-7), "sgd": optax.identity()}
-
+# Two networks this large evict each other from the cache, so they take turns on all the cores.
+_WEIGHTS_THAT_FILL_THE_CACHE = 1_500_000
+_large_network = threading.Lock()
 _configuring = threading.Lock()
 
 
-class _WithOutput(nn.Module):
-    body: nn.Module
-
-    @nn.compact
-    def __call__(self, rows: jax.Array, training: bool) -> tuple[jax.Array, jax.Array]:
-        hidden = self.body(rows, training)
-        output = nn.Dense(1, kernel_init=nn.initializers.glorot_uniform(), name="output")
-        return hidden, output(hidden)[:, 0]
-
-
-@functools.partial(_jit, static_argnums=(0, 1, 2))
+@functools.partial(jit, static_argnums=(0, 1, 2))
 def _start(module: nn.Module, optimizer: str, features: int, seed: int) -> Any:
-    variables = _WithOutput(module).init(new_key(seed), jnp.zeros((1, features)), False)
-    return variables["params"], _OPTIMIZERS[optimizer].init(variables["params"])
+    variables = WithOutput(module).init(new_key(seed), jnp.zeros((1, features)), False)
+    return variables["params"], OPTIMIZERS[optimizer].init(variables["params"])
 
 
-@functools.partial(_jit, static_argnums=(0, 1), donate_argnums=2)
+@functools.partial(jit, static_argnums=(0, 1), donate_argnums=2)
 def _train_block(
     module: nn.Module, optimizer: str, state: Any, block: Any, steps: int, learning_rate: float
 ) -> tuple[Any, jax.Array]:
@@ -72,36 +50,22 @@ def _train_block(
 
     def loss(params: Any, rows: Any, outcome: Any, weights: Any, seed: Any) -> Any:
         rngs = {"dropout": new_key(seed)}
-        _, logits = _WithOutput(module).apply({"params": params}, rows, True, rngs=rngs)
+        _, logits = WithOutput(module).apply({"params": params}, rows, True, rngs=rngs)
         return jnp.sum(weights * optax.sigmoid_binary_cross_entropy(logits, outcome)), logits
 
     def step(number: jax.Array, carried: Any) -> Any:
         (params, moments), seen = carried
         gradients, logits = jax.grad(loss, has_aux=True)(params, *(part[number] for part in block))
-        directions, moments = _OPTIMIZERS[optimizer].update(gradients, moments)
-        params = jax.tree.map(lambda old, way: old - learning_rate * way, params, directions)
+        directions, moments = OPTIMIZERS[optimizer].update(gradients, moments)
+        # Unless every update waits for every gradient, XLA copies the weights that it still reads.
+        rate = learning_rate + 0 * sum(each.ravel()[0] for each in jax.tree.leaves(gradients))
+        params = jax.tree.map(lambda old, way: old - rate * way, params, directions)
         return (params, moments), seen.at[number].set(logits)
 
     result: tuple[Any, jax.Array] = jax.lax.fori_loop(
         0, steps, step, (state, jnp.zeros_like(block[1]))
     )
     return result
-
-
-@functools.partial(_jit, static_argnums=0)
-def _forward(module: nn.Module, params: Any, rows: jax.Array) -> Any:
-    return _WithOutput(module).apply({"params": params}, rows, False)
-
-
-def forward(module: nn.Module, weights: dict[str, Any], values: Floats) -> tuple[Floats, Floats]:
-    """The last hidden layer and the logit of each row."""
-    params = jax.device_put(unflatten_dict(weights, sep="/"))
-    chunks = max(1, -(-len(values) // _ROWS_SCORED_AT_ONCE))
-    padded = np.zeros((chunks * _ROWS_SCORED_AT_ONCE, values.shape[1]), np.float32)
-    padded[: len(values)] = values
-    outputs = [_forward(module, params, rows) for rows in np.split(padded, chunks)]
-    hidden, logits = (np.concatenate(parts)[: len(values)] for parts in zip(*outputs, strict=True))
-    return hidden, logits
 
 
 def train_network(
@@ -147,6 +111,8 @@ class _Trainer:
         self._random = np.random.default_rng(context.seed)
         features = self._values.shape[1]
         self._state = _start(self.module, network.optimizer, features, context.seed)
+        is_large = sum(each.size for each in self.weights().values()) > _WEIGHTS_THAT_FILL_THE_CACHE
+        self._turn = _large_network if is_large else contextlib.nullcontext()
         fitting = _MOST_VALUES_IN_A_BLOCK // (network.batch_size * features)
         self._capacity = int(np.clip(fitting, 1, _MOST_STEPS_IN_A_BLOCK))
 
@@ -179,10 +145,11 @@ class _Trainer:
         weights = (real / real.sum(axis=1, keepdims=True)).astype(np.float32)
         block = self._values[batches], self._outcome[batches].astype(np.float32), weights, seeds
         network = self._network
-        self._state, logits = _train_block(
-            self.module, network.optimizer, self._state, block, steps, network.learning_rate
-        )
-        return np.asarray(logits)[:steps]
+        with self._turn:
+            self._state, logits = _train_block(
+                self.module, network.optimizer, self._state, block, steps, network.learning_rate
+            )
+            return np.asarray(logits)[:steps]
 
 
 def _keep_compiled_code_in(cache: Path | None) -> None:
