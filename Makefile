@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint install lock reference papers
+.PHONY: run test lint install lock reference papers peers
 
 run: install
 	$(BIN)/diabfw run recipes/cnn_lstm_rf.toml
@@ -36,6 +36,12 @@ $(VENV)/.installed: pyproject.toml requirements.txt
 $(VENV)/.tested: $(VENV)/.installed requirements-test.txt
 	$(BIN)/pip install --quiet --no-deps --requirement requirements-test.txt
 	touch $@
+
+# For benchmarks/ alone. The three want different versions of the same libraries.
+peers:
+	for name in peers autogluon pycaret; do \
+	  $(PYTHON) -m venv .venv-$$name && .venv-$$name/bin/pip install --requirement benchmarks/peers/$$name.in || exit; \
+	done
 
 # Needs uv. One file pins every platform and each Python from 3.11.
 LOCK := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate

@@ -153,6 +153,12 @@ def test_the_svc_ranks_as_scikit_learns_does_and_gives_probabilities(
 def test_an_svc_that_cannot_scale_says_so_before_the_run():
     with pytest.raises(diabfw.InputError, match=r"models.m: an exact SVC.*use lightgbm"):
         diabfw.check(recipe("svc"), data=cohort(70_000))
+    with pytest.raises(diabfw.InputError, match=r"an exact SVC.*its 6\d,\d+ training rows"):
+        diabfw.check(recipe("svc", [{"use": "smote"}]), data=cohort(45_000, prevalence=0.02))
+    with pytest.raises(diabfw.InputError, match="GaussianProcessClassifier cannot scale"):
+        diabfw.check(
+            recipe({"use": "sklearn", "name": "GaussianProcessClassifier"}), data=cohort(20_000)
+        )
 
 
 def test_logistic_regression_survives_separation_and_wild_scales():

@@ -145,6 +145,12 @@ def test_earlier_results_are_replaced_only_when_asked():
     assert not Path("out/report.html").exists()
 
 
+def test_a_folder_that_is_not_a_run_is_never_overwritten():
+    Path("thesis/figures").mkdir(parents=True)
+    with pytest.raises(diabfw.InputError, match="not an earlier run"):
+        run(recipe(), cohort(), out="thesis", overwrite=True)
+
+
 def test_runs_in_the_same_second_keep_their_own_folders(monkeypatch):
     monkeypatch.setattr("time.strftime", lambda _: "now")
     assert len({run(recipe(), cohort(60)).folder.resolve() for _ in range(3)}) == 3

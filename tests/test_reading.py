@@ -81,6 +81,7 @@ AS_SAVED = {
     .replace("5,yes", "5,TRUE"),
     "other gaps": TEXT.replace("61,,", "61,#N/A,").replace("4.5,,", "4.5,unknown,"),
     "worded outcome": TEXT.replace(",1\n", ",Positive\n").replace(",0\n", ",negative \n"),
+    "full stops": TEXT.replace("25,yes,female", "25,Yes.,female."),
     "all quoted": CLEAN.to_csv(index=False, quoting=1),
     "row numbers": CLEAN.to_csv(),
 }

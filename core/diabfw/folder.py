@@ -46,7 +46,15 @@ class Destination:
         self._overwrite = overwrite and out is not None
         if out is not None:
             self.folder = Path(out).expanduser()
-            if (taken := self._taken(self.folder)) and not overwrite:
+            taken = self._taken(self.folder)
+            if (
+                taken and files[0] not in taken
+            ):  # They may be the user's own, so nothing replaces them.
+                raise InputError(
+                    f"{self.folder} holds {taken[0]}, but is not an earlier run; choose another "
+                    "--out"
+                )
+            if taken and not overwrite:
                 fix = "choose another --out, or pass --overwrite to replace it"
                 raise InputError(f"{self.folder} already holds {taken[0]}; {fix}")
         nearest = next(

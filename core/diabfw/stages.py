@@ -183,6 +183,10 @@ class Extractor(FeatureConsumer, Learner):
 class Resampler(FeatureConsumer, ABC):
     """Changes which rows train a model. It has no way to run at prediction time."""
 
+    def expected_counts(self, counts: Ints) -> Ints:
+        """About how many non-cases and cases it leaves of so many, for checks before training."""
+        return counts
+
     @abstractmethod
     def resample(self, train: Sample, context: Context) -> Resampled: ...
 

@@ -10,7 +10,7 @@ import numpy as np
 from diabfw.data import SYNTHETIC, Cohort, Finding, Sample, Split
 from diabfw.errors import Fault, InputError
 from diabfw.fitted import FittedStep
-from diabfw.graph import FeatureSet, Model, Node, Use, nodes_of, uses_of
+from diabfw.graph import FeatureSet, Model, Node, Use, nodes_of
 from diabfw.guards import blaming, irregular_columns, refusals
 from diabfw.recipe import Recipe, RecipeError, RecipeSource, load_recipe
 from diabfw.repeats import group_repeats
@@ -213,11 +213,13 @@ def _untrainable(
             f"{counts[worst, 0]:,} non-cases{gone}; it needs both, so choose another split",
         )
         return
-    outcome = cohort.outcome[splits[worst].train]
-    nodes = nodes_of(recipe.results.values())
-    for use in (use for node in nodes for use in uses_of(node)):
-        if use.entry.kind not in ("ensemble", "tuner"):
+    for result in recipe.results.values():
+        expected = counts[worst]
+        for use in result.all_uses() if isinstance(result, Model) else ():
+            outcome = np.repeat([0, 1], expected)
             yield from (Fault(use.path, reason) for reason in use.component.objections(outcome))
+            if use.entry.kind == "resampler":
+                expected = use.component.expected_counts(expected)
 
 
 def _findings(recipe: Recipe, removed: tuple[int, ...]) -> Iterator[Finding]:

@@ -1,14 +1,18 @@
 """Any other classifier of scikit-learn."""
 
 import functools
+from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import attrs
 
-from diabfw import Context, Fault, InputError, option, suggest
+from diabfw import Context, Fault, InputError, Ints, option, suggest
 from diabfw_kit.estimators import EstimatorClassifier
 
 _OURS_TO_SET = ("random_state", "n_jobs")
+_MOST_ROWS = dict.fromkeys(("SVC", "NuSVC"), 50_000) | dict.fromkeys(
+    ("GaussianProcessClassifier", "LabelPropagation", "LabelSpreading"), 10_000
+)
 _REWEIGHTING = ("class_weight", "priors", "class_prior", "fit_prior")
 
 
@@ -43,6 +47,13 @@ class ByName(EstimatorClassifier):
             hints = {key: suggest(key, sorted(known)) for key in unknown}
             raise InputError(*(Fault(f"params.{k}", f"cannot be set. {hints[k]}") for k in unknown))
         self.build(Context())._validate_params()
+
+    def objections(self, outcome: Ints) -> Iterator[str]:
+        if len(outcome) > (most := _MOST_ROWS.get(self.name, len(outcome))):
+            yield (
+                f"{self.name} cannot scale to {len(outcome):,} training rows (the limit is "
+                f"{most:,}); use lightgbm or logistic"
+            )
 
     @property
     def gives_risk(self) -> bool:

@@ -10,7 +10,6 @@ from diabfw import (
     Context,
     Features,
     Floats,
-    InputError,
     Ints,
     Sample,
     Scorer,
@@ -88,8 +87,6 @@ class Svc(WeightedClassifier):
             yield "needs at least 2 training rows of each class to turn margins into scores"
 
     def fit(self, train: Sample, context: Context) -> SupportVectors:
-        if reasons := list(self.objections(train.outcome)):  # A resampler may have added rows.
-            raise InputError(*reasons)
         values = np.asarray(train.features.values, dtype=float)
         spread = values.shape[1] * float(values.var()) or 1.0
         kernel = Kernel(

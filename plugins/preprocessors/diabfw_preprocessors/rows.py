@@ -23,6 +23,9 @@ class Balancer(Resampler):
         "The rarer class's size over the commoner's, afterwards.", 1.0, above=0, at_most=1
     )
 
+    def expected_counts(self, counts: Ints) -> Ints:
+        return np.maximum(counts, int(self.ratio * counts.max()))
+
 
 @attrs.frozen
 class Oversample(Balancer):
@@ -32,8 +35,8 @@ class Oversample(Balancer):
     passes_on: ClassVar = ANY_INPUT
 
     def resample(self, train: Sample, context: Context) -> Resampled:
-        rare, common = by_class_size(train.outcome)
-        wanted = max(0, int(self.ratio * len(common)) - len(rare))
+        rare, _ = by_class_size(train.outcome)
+        wanted = self.expected_counts(np.bincount(train.outcome)).min() - len(rare)
         extra = np.random.default_rng(context.seed).choice(rare, wanted)
         return _picked(train, np.r_[np.arange(len(train)), extra])
 
@@ -45,9 +48,12 @@ class Undersample(Balancer):
     accepts: ClassVar = ANY_INPUT
     passes_on: ClassVar = ANY_INPUT
 
+    def expected_counts(self, counts: Ints) -> Ints:
+        return np.minimum(counts, int(counts.min() / self.ratio))
+
     def resample(self, train: Sample, context: Context) -> Resampled:
         rare, common = by_class_size(train.outcome)
-        wanted = min(len(common), int(len(rare) / self.ratio))
+        wanted = self.expected_counts(np.bincount(train.outcome)).max()
         kept = np.random.default_rng(context.seed).choice(common, wanted, replace=False)
         return _picked(train, np.sort(np.r_[rare, kept]))
 

@@ -9,7 +9,7 @@ import attrs
 
 import diabfw
 from diabfw import Run, RunView, Writer
-from diabfw_kit.figures import WIDTH, as_svg, styled
+from diabfw_kit.figures import COLOURS, WIDTH, as_svg, styled
 from diabfw_kit.report import Plot, Table
 
 
@@ -26,7 +26,7 @@ class Report(Writer):
         ):
             try:
                 with styled():
-                    blocks = [_finish(block, run.folder) for block in kind().blocks(run)]
+                    blocks = [_finish(block, run) for block in kind().blocks(run)]
             except Exception as error:  # One section must not cost the others.
                 why = f"The section {name!r} could not be drawn ({type(error).__name__}: {error})."
                 logging.getLogger("diabfw").warning(why)
@@ -38,14 +38,20 @@ class Report(Writer):
             file.write(page.encode())
 
 
-def _finish(block: Any, folder: Path) -> dict[str, Any]:
+def _finish(block: Any, run: Run) -> dict[str, Any]:
     """Save a table or a figure, and give the template what it needs."""
     shown = {"kind": type(block).__name__, **attrs.asdict(block, recurse=False)}
+    # A figure or a table travels without its page, so each says for itself that it leaks.
+    published, folder = run.results["protocol"] == "as-published", run.folder
+    name = getattr(block, "name", "") + "_as_published" * published
     if isinstance(block, Plot):
+        block.figure.text(
+            0.995, 0.005, "as published" * published, ha="right", size=7, color=COLOURS[1]
+        )
         shown |= {"svg": as_svg(block.figure), "half": block.figure.get_figwidth() < WIDTH}
-        _path(folder / "figures", block.name, "svg").write_text(shown["svg"], encoding="utf-8")
+        _path(folder / "figures", name, "svg").write_text(shown["svg"], encoding="utf-8")
     elif isinstance(block, Table):
-        with _path(folder / "tables", block.name, "csv").open(
+        with _path(folder / "tables", name, "csv").open(
             "w", encoding="utf-8-sig", newline=""
         ) as file:
             csv.writer(file).writerows(map(diabfw.as_text, row) for row in block.rows)

@@ -112,7 +112,8 @@ class _Cells:
         self._counts = np.bincount(self._rows)
         self._style, self._codes = style, codes
         spaced = pc.utf8_trim_whitespace(pc.utf8_normalize(encoded.dictionary, "NFKC"))
-        self._texts = pc.replace_substring_regex(spaced, r"\s+", " ")
+        spaced = pc.replace_substring_regex(spaced, r"\s+", " ")
+        self._texts = pc.replace_substring_regex(spaced, r"(\pL)\.$", r"\1")  # As in "Yes."
         self._folded = pc.utf8_lower(self._texts)
         self._mark = style.decimal if pa.types.is_string(column.type) else "."
         self._declared_missing = self._among(set(map(words.label, codes)), self._keys())

@@ -7,12 +7,12 @@ YES = frozenset({"1", "yes", "y", "true", "t", "positive", "pos"})
 NO = frozenset({"0", "no", "n", "false", "f", "negative", "neg"})
 
 MISSING = frozenset(
-    {"", "na", "n/a", "n.a.", "n.a", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "#null!"}
+    {"", "na", "n/a", "n.a", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "#null!"}
     | {"\\n", ".", "..", "...", "?", "??", "-", "--", "---", "\N{EN DASH}", "\N{EM DASH}"}
     | {"missing", "(blank)", "blank", "unknown", "not known", "not available", "not recorded"}
 )
 MISSING_AMONG_NUMBERS = frozenset(
-    {"none", "nd", "n.d.", "nk", "dk", "not done", "not measured", "refused", "don't know"}
+    {"none", "nd", "n.d", "nk", "dk", "not done", "not measured", "refused", "don't know"}
 )
 """Among other words these can be real answers."""
 
@@ -38,7 +38,7 @@ def squash(text: str) -> str:
 
 def label(value: object) -> str:
     """A recipe's value as a cell's folded text: 1.0 is "1", and true is "true"."""
-    text = fold(value)
+    text = re.sub(r"(?<=[^\W\d])\.$", "", fold(value))
     is_number = re.fullmatch(r"[+-]?(\d+\.?\d*|\.\d+)", text) and len(text) <= 15
     return f"{float(text):.15g}" if is_number else text
 
