@@ -243,6 +243,26 @@ def test_the_recipes_dictionary_applies_to_new_rows():
     assert model.predict(NEW[:1].assign(glucose=999, cholesterol=200)).risk.notna().all()
 
 
+def test_what_a_formula_reads_is_checked_as_a_predictor_is():
+    variables = {
+        "load": {"formula": "glucose + cholesterol / 10"},
+        "male": {"formula": "sex == 'male'"},
+    }
+    trained(recipe(data={"use": "table", "target": "y", "variables": variables}), TABLE, "out")
+    model, women = diabfw.load("out"), NEW[NEW.sex == "Female"].dropna()
+    assert model.predict(women).risk.notna().all()
+    assert (
+        model.predict(women.assign(sex="femail"))
+        .problem.str.contains("not one of its levels")
+        .all()
+    )
+    assert (
+        model.predict(women.assign(cholesterol=women.cholesterol / 38.67))
+        .problem.str.contains("mmol/L")
+        .all()
+    )
+
+
 def test_a_model_with_no_imputation_refuses_a_row_with_a_gap():
     trained(recipe(steps=[{"use": "encode"}]), TABLE.dropna(), "out")
     assert diabfw.load("out").predict(

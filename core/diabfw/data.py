@@ -176,6 +176,8 @@ class Cohort:
     """The population's rate, where the table's share of cases is not that."""
     parts: dict[str, Floats] = attrs.Factory(dict)
     """Where the outcome is "this or that", each alternative: 1, 0 or NaN for each row."""
+    ingredients: Features | None = None
+    """The variables that predictors are derived from, which a saved model must check as well."""
     variables: dict[str, dict[str, Any]] = attrs.Factory(dict)
     """How to read the predictors from another file, as `[data.variables]` would say it."""
 

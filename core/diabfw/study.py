@@ -158,6 +158,7 @@ def _run_before_split(use: Use, cohort: Cohort, seed: int) -> Cohort:
         rows=np.where(is_new, SYNTHETIC, cohort.rows[origins]),
         groups=np.where(is_new, cohort.groups.max() + 1 + np.arange(len(made)), made.groups),
         parts={},
+        ingredients=None,
         aside=cohort.aside.take(np.where(is_new, anywhere, origins)),
     )
 

@@ -58,8 +58,7 @@ class Nhanes(PublicTable):
         citation="National Health and Nutrition Examination Survey, 2017-2018",
         faults=(
             "The file has 8,366 rows, children included. It has no survey weights, so its rates "
-            "are not "
-            "those of the US population.",
+            "are not those of the US population.",
             "DoctorToldYouHaveDiabetes has a third answer, Borderline, which counts as no. Four "
             "adults left it blank and have no outcome.",
             "Four more columns on diabetes give the diagnosis away, two of them by being blank.",

@@ -132,8 +132,7 @@ class Dryad(PublicTable):
         citation="Chen et al. (2018), doi:10.5061/dryad.ft8750v",
         faults=(
             "The final glucose, the diagnosis during follow-up and the years of follow-up are "
-            "known "
-            "only afterwards. They, the identifier and the site are not predictors.",
+            "known only afterwards. They, the identifier and the site are not predictors.",
             "Smoking and drinking are 72% missing, AST 58%, and HDL and LDL 44%.",
         ),
     )

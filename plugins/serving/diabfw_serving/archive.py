@@ -30,6 +30,8 @@ class About:
     recipe: dict[str, Any]
     variables: dict[str, dict[str, Any]]
     profiles: tuple[Profile, ...]
+    ingredients: tuple[Profile, ...]
+    """Of the numbers that formulas read."""
     fewest_values: int
     """A row with fewer gets no risk."""
     takes_gaps: bool

@@ -17,7 +17,7 @@ from diabfw_kit.tables.units import converter, guess_quantity, likely_unit, unit
 from diabfw_kit.tables.variable import Variable
 from diabfw_kit.tables.words import fold, squash
 from diabfw_serving.archive import About
-from diabfw_serving.screening import Refusals, screen
+from diabfw_serving.screening import Refusals, screen, screen_number
 
 _HEADER_WITH_UNIT = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
 
@@ -32,13 +32,16 @@ class Intake:
     def __init__(self, about: About) -> None:
         self.about = about
         self.profiles = {profile.column.name: profile for profile in about.profiles}
+        self.every_profile = {
+            profile.column.name: profile for profile in about.ingredients
+        } | self.profiles
         self.variables: dict[str, Variable] = {}
         for name, table in about.variables.items():
             variable = diabfw.structure(Variable, table)
             quantity = (
                 variable.quantity or guess_quantity(name) or guess_quantity(variable.column or "")
             )
-            unit, known = variable.unit, self.profiles.get(name)
+            unit, known = variable.unit, self.every_profile.get(name)
             if quantity and not unit and known and known.quantiles:
                 unit = likely_unit(quantity, known.quantile(0.5))
             self.variables[name] = attrs.evolve(variable, quantity=quantity, unit=unit)
@@ -168,6 +171,19 @@ class Intake:
             ):  # A derived category.
                 target[:] = recoded(series.values, series.levels, profile.column.levels)
         refusals = Refusals(raw.rows)
+        # A weight in pounds makes a BMI that is high, but not high enough to be refused.
+        for name in (
+            name for name in self.every_profile if name in planned and name not in self.profiles
+        ):
+            given = read(name).values
+            screen_number(
+                name,
+                given,
+                self.every_profile[name],
+                self.variables[name],
+                name in declared,
+                refusals,
+            )
         for flaw in read.take_flaws():
             if flaw.implausible is not None and flaw.name in self.profiles:
                 values[:, list(self.profiles).index(flaw.name)] = (

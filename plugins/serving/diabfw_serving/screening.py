@@ -109,7 +109,7 @@ def _shift(
     return None
 
 
-def _screen_number(
+def screen_number(
     name: str,
     values: Floats,
     profile: Profile,
@@ -117,6 +117,8 @@ def _screen_number(
     declared: bool,
     refusals: Refusals,
 ) -> None:
+    if profile.column.unit == "date":
+        return
     low, high = limits(name, profile, variable)
     outside = (values < low) | (values > high)
     if not variable.range and profile.zeros:
@@ -151,8 +153,8 @@ def screen(
 ) -> None:
     for profile, values in zip(about.profiles, features.values.T, strict=True):
         column = profile.column
-        if column.kind == "number" and column.unit != "date":
-            _screen_number(
+        if column.kind == "number":
+            screen_number(
                 column.name,
                 values,
                 profile,

@@ -27,7 +27,7 @@ from diabfw_serving import archive
 from diabfw_serving.intake import recoded
 from diabfw_serving.model import Model, load, model_file
 from diabfw_serving.profiles import Profile, profile
-from diabfw_serving.screening import Refusals, screen
+from diabfw_serving.screening import Refusals, screen, screen_number
 from diabfw_serving.writer import FINGERPRINTS, fingerprints, recalibrated, with_expected_risks
 
 _OUTCOME_KEYS = ("target", "positive", "negative", "outcome", "include", "group")
@@ -123,10 +123,23 @@ def _align(model: Model, cohort: Cohort) -> Features:
 
 def _screened(model: Model, cohort: Cohort, declared: set[str]) -> Cohort:
     features = _align(model, cohort)
-    refusals = Refusals(len(cohort))
+    refusals, intake = Refusals(len(cohort)), model.intake
+    for known in model.about.ingredients if cohort.ingredients else ():
+        name, given = known.column.name, cohort.ingredients
+        # Under another unit, the cohort's own formula is the one that applies.
+        if (
+            given
+            and name in given.names
+            and given.column(name).unit in ("", intake.variables[name].unit)
+        ):
+            screen_number(
+                name, given[name], known, intake.variables[name], name in declared, refusals
+            )
     screen(model.about, model.intake.variables, features, declared, refusals)
     if refusals.shifts:
-        raise InputError(*refusals.shifts)
+        raise InputError(
+            *(shift.replace("(--unit", "(in a recipe, or with --unit") for shift in refusals.shifts)
+        )
     cohort, kept = attrs.evolve(cohort, predictors=features), ~refusals.refused
     if not kept.all():
         example = refusals.reason(int(np.argmax(refusals.refused)))
@@ -142,6 +155,7 @@ def _screened(model: Model, cohort: Cohort, declared: set[str]) -> Cohort:
             groups=cohort.groups[kept],
             aside=cohort.aside.take(kept),
             parts={},
+            ingredients=None,
             flow=(*cohort.flow, FlowStep("that the model can score", int(kept.sum()))),
         )
     if len(np.unique(cohort.outcome)) < 2:
@@ -171,8 +185,8 @@ def _overlap(model: Model, cohort: Cohort, folder: Path) -> tuple[dict[str, Any]
     if shared:
         message = (
             f"{shared:,} of these {len(cohort):,} rows are in the training data. The model has "
-            "seen them, so "
-            "these figures are too good, and do not say how it does in another cohort."
+            "seen them, so these figures are too good, and do not say how it does in another "
+            "cohort."
         )
         return {
             "label": "validation on overlapping data",

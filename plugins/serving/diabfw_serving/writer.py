@@ -10,7 +10,7 @@ import numpy as np
 import diabfw
 from diabfw import Features, InputError, Ints, Predictor, Run, RunView, StageError, Writer
 from diabfw_serving import archive
-from diabfw_serving.profiles import made_up_rows, profile
+from diabfw_serving.profiles import Profile, made_up_rows, profile
 
 _MADE_UP_ROWS = 64
 FINGERPRINTS = "fingerprints.npy"
@@ -81,14 +81,12 @@ class ModelWriter(Writer):
             predictor = recalibrated(predictor, view, cohort.prevalence)
             notes["model-recalibrated"] = (
                 f"The primary model's scores were not true risks: {evidence}. The saved model is "
-                "recalibrated "
-                "on its out-of-fold scores; its ranking and decisions are unchanged."
+                "recalibrated on its out-of-fold scores; its ranking and decisions are unchanged."
             )
         if holding := diabfw.predictor_state(predictor)["holding_rows"]:
             notes["model-holds-rows"] = (
                 f"model.diabfw holds or may hold training rows, in {', '.join(holding)}. Share it "
-                "only as you "
-                "would share the data."
+                "only as you would share the data."
             )
         results["findings"] += [
             {"code": code, "message": message} for code, message in notes.items()
@@ -105,6 +103,7 @@ class ModelWriter(Writer):
             recipe=_shareable_recipe(view),
             variables=cohort.variables or _plain_variables(cohort.predictors),
             profiles=profiles,
+            ingredients=_number_profiles(cohort.ingredients) if cohort.ingredients else (),
             fewest_values=max(
                 1, math.ceil(len(columns) / 4), min(math.ceil(len(columns) / 2), int(usually))
             ),
@@ -121,6 +120,11 @@ class ModelWriter(Writer):
         )
         archive.save(run.folder / "model.diabfw", with_expected_risks(about, predictor), predictor)
         np.save(run.folder / FINGERPRINTS, prints)
+
+
+def _number_profiles(features: Features) -> tuple[Profile, ...]:
+    numbers = [column for column in features.columns if column.kind == "number"]
+    return tuple(profile(column, features[column.name]) for column in numbers)
 
 
 def _plain_variables(features: Features) -> dict[str, dict[str, Any]]:

@@ -70,8 +70,7 @@ class MissingCodes(Audit):
                     message = (
                         f"{name!r} holds {listed} in {count:,} rows, apart from its other values "
                         f"({others[0]:.4g} to {others[-1]:.4g}). If that means missing, give the "
-                        "variable "
-                        f"missing = [{listed}]."
+                        f"variable missing = [{listed}]."
                     )
                     yield Finding(code, message, name, tuple(map(float, values)))
 
@@ -102,8 +101,7 @@ class MixedUnits(Audit):
                 )
                 message = (
                     f"{name!r} seems to mix two units: {low}, and {high}, {np.exp(apart):.3g} "
-                    "times as "
-                    "large. Convert one kind in the file, or with a formula."
+                    "times as large. Convert one kind in the file, or with a formula."
                 )
                 yield Finding("mixed-units", message, name)
 

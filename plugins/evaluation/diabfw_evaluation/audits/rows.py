@@ -26,9 +26,8 @@ class Conflicts(Audit):
             yield Finding(
                 "conflicting-labels",
                 f"{rows[mixed].sum():,} rows have the same predictors as a row with the other "
-                "outcome, "
-                f"such as data rows {', '.join(str(row + 1) for row in example)}. If they are one "
-                "patient, correct the label.",
+                f"outcome, such as data rows {', '.join(str(row + 1) for row in example)}. If "
+                "they are one patient, correct the label.",
             )
 
 
@@ -59,17 +58,15 @@ class SampleSize(Audit):
         if patients < needed:
             yield Finding(
                 "too-few-cases",
-                f"For {parameters:,} parameters, Riley's criteria ask for {needed:,} patients with "
-                f"{math.ceil(needed * share):,} cases, if the model explains 15% of what it "
-                "could. The "
-                f"table has {patients:,} with about {round(patients * share):,}. Use fewer "
-                "predictors, "
-                "or expect overfitting.",
+                f"For {parameters:,} parameters, Riley's criteria ask for {needed:,} patients "
+                f"with {math.ceil(needed * share):,} cases, if the model explains 15% of what it "
+                f"could. The table has {patients:,} with about {round(patients * share):,}. Use "
+                "fewer predictors, or expect overfitting.",
             )
         if share == 0.5 and cohort.prevalence is None:
             yield Finding(
                 "balanced-classes",
                 "Exactly half of the rows are cases, so the table was probably sampled by "
-                "outcome, and its "
-                "risks are too high. Give the population's rate as prevalence under [data].",
+                "outcome, and its risks are too high. Give the population's rate as prevalence "
+                "under [data].",
             )

@@ -90,7 +90,8 @@ class _CohortBuilder:
         groups = self._join_identifiers(groups)
         self._check_ranges()
         self._stop_at_faults()
-        features = self._features(predictors)
+        features, sources = self._features(predictors), self._ingredients(list(predictors))
+        ingredients = self._features(sources)
         return Cohort(
             predictors=features,
             outcome=outcome.values[self._kept].astype(np.int64),
@@ -104,7 +105,8 @@ class _CohortBuilder:
             left_out=self._left_out,
             prevalence=dataset.prevalence,
             parts=self._parts(),
-            variables=self._dictionary(features),
+            ingredients=ingredients,
+            variables=self._dictionary(features.columns + ingredients.columns, sources),
         )
 
     @contextlib.contextmanager
@@ -301,32 +303,33 @@ class _CohortBuilder:
                 columns.append(Column(name, series.kind, levels, unit))
         return Features(np.ascontiguousarray(values), tuple(columns))
 
-    def _dictionary(self, features: Features) -> dict[str, dict[str, Any]]:
-        """How to read these predictors from another file: each one, and what its formula needs."""
-        variables = dict(self._dataset.variables)
-        for column in features.columns:
-            variable = variables.get(column.name, Variable())
-            if variable.formula is None:
-                kind: Any = "date" if column.unit == "date" else column.kind
-                levels = column.levels if kind == "category" else None
-                variable = attrs.evolve(
-                    variable, kind=kind, levels=levels, unit=column.unit or None
-                )
-            variables[column.name] = variable
-        needed = list(features.names)
+    def _ingredients(self, predictors: list[str]) -> dict[str, Series]:
+        needed = list(predictors)
         for name in needed:
-            formula = variables.setdefault(name, Variable()).formula
+            formula = self._dataset.variables.get(name, Variable()).formula
             sources = map(self._read.resolve, Expression(formula).names) if formula else ()
             needed += [source for source in dict.fromkeys(sources) if source not in needed]
+        return {name: self._read(name, as_labels=True) for name in needed[len(predictors) :]}
+
+    def _dictionary(
+        self, columns: Sequence[Column], every_level: Mapping[str, Series]
+    ) -> dict[str, dict[str, Any]]:
+        """How to read these variables from another file, with their kinds and levels fixed."""
         found = {}
-        for name in needed:
-            variable = variables[name]
+        for column in columns:
+            variable = self._dataset.variables.get(column.name, Variable())
             if variable.formula is None:
-                codes = self._dataset.missing_codes(self._read.raw.header(variable.column or name))
-                variable = attrs.evolve(
-                    variable, missing=tuple(dict.fromkeys(variable.missing + codes))
+                kind: Any = "date" if column.unit == "date" else column.kind
+                # A formula may name a level that no eligible row has.
+                levels = every_level.get(column.name, column).levels if kind == "category" else None
+                codes = self._dataset.missing_codes(
+                    self._read.raw.header(variable.column or column.name)
                 )
-            found[name] = attrs.asdict(
+                missing = tuple(dict.fromkeys(variable.missing + codes))
+                variable = attrs.evolve(
+                    variable, kind=kind, levels=levels, unit=column.unit or None, missing=missing
+                )
+            found[column.name] = attrs.asdict(
                 variable, filter=lambda _, value: value not in (None, (), {})
             )
         return found

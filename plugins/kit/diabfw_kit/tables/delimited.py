@@ -180,8 +180,8 @@ def _ragged(
             text = layout.delimiter.join(cells)
             return InputError(
                 f"{path.name}, line {line} has {len(cells)} cells where the header has "
-                f"{layout.width}: "
-                f"{text!r:.80}. Delete it if it is a note, or mend its separators and quotes"
+                f"{layout.width}: {text!r:.80}. Delete it if it is a note, or mend its separators "
+                "and quotes"
             )
     return InputError(
         f"{path.name} cannot be read as a table; look for an unclosed quote ({error!s:.200})"

@@ -45,9 +45,8 @@ def outcome_of(
             Fault(
                 "target",
                 f"{name!r} has {len(seen):,} labels, not two: {tally}. Sort them all into "
-                "positive = [...] "
-                "and negative = [...], leave some out with an include rule, or write an outcome "
-                "expression",
+                "positive = [...] and negative = [...], leave some out with an include rule, or "
+                "write an outcome expression",
             )
         )
     if not cases:

@@ -15,6 +15,7 @@ class Variable:
     """How to read one variable. Its steps are `missing`, `recode`, the unit, then `range`."""
 
     column: str | None = option("Its header; by default, the variable's name.", None)
+    label: str | None = option("What the web form calls it.", None)
     formula: str | None = option("An expression that derives it from other variables.", None)
     kind: Literal["number", "binary", "category", "date"] | None = option(
         "By default, what its cells show.", None

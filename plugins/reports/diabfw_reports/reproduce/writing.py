@@ -15,10 +15,8 @@ FILES = ("reproduce.json", "reproduce.html", "papers")
 
 LEGEND = textwrap.fill(
     "Figures are the mean and the range over seeds. A claim came back where at least one seed of "
-    "the "
-    "paper's own protocol reaches it, to the digits that the paper prints. Each departure's "
-    "column is "
-    "what it adds to the leak-free mean when it is switched on alone.",
+    "the paper's own protocol reaches it, to the digits that the paper prints. Each departure's "
+    "column is what it adds to the leak-free mean when it is switched on alone.",
     100,
 )
 

@@ -117,8 +117,8 @@ def _waterfall(run: Run) -> Blocks:
     axes.set_xlabel("Risk (%)")
     caption = (
         "A made-up patient with the cases' typical value of each variable. The SHAP values, in "
-        "percentage "
-        f"points, lead from the average risk of {base:.1f}% (dotted) to this patient's {risk:.1f}%."
+        f"percentage points, lead from the average risk of {base:.1f}% (dotted) to this patient's "
+        f"{risk:.1f}%."
     )
     yield Plot("shap_waterfall", caption, figure)
 
@@ -176,8 +176,7 @@ def _odds(run: Run) -> Blocks:
         header = ["Variable", "Term", "Rows", "Univariate", "p", "Multivariate", "p"]
         caption = (
             "Odds ratios with 95% intervals, from plain logistic regression. They describe the "
-            "cohort, not the "
-            "primary model. The multivariate model fills gaps with medians."
+            "cohort, not the primary model. The multivariate model fills gaps with medians."
         )
         yield Table("odds_ratios", caption, [header, *rows])
 

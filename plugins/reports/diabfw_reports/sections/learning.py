@@ -24,10 +24,9 @@ class Training(Section):
         rows = run.recipe["analyses"]["training_curves"]["rows"]
         yield Paragraph(
             "From the first fold, with validation rows taken from its training rows. A learner "
-            "that does "
-            f"not stop early was fitted once more for this, on at most {rows:,} rows. Training "
-            "figures are "
-            "measured with dropout on. Where the two lines part, the learner is overfitting."
+            f"that does not stop early was fitted once more for this, on at most {rows:,} rows. "
+            "Training figures are measured with dropout on. Where the two lines part, the "
+            "learner is overfitting."
         )
         for key, label in (("loss", "Log loss"), ("accuracy", "Accuracy")):
             figure, axes = new_figure(HALF_WIDTH, 3.1, top=0.45)

@@ -124,10 +124,8 @@ def risks_in_words(run: Run) -> str:
 
 STATISTICS = (
     "AUC and average precision are means over folds; other metrics pool each repeat's rows. "
-    "Intervals come "
-    "from each patient's influence on the metric, with rows that share a group counted as one, "
-    "and are "
-    "widened for the dependence between folds and not narrowed by repeats."
+    "Intervals come from each patient's influence on the metric, with rows that share a group "
+    "counted as one, and are widened for the dependence between folds and not narrowed by repeats."
 )
 
 

@@ -156,10 +156,9 @@ class Comparisons(Section):
         alike = sum(row["verdict"] == "cannot be told apart" for row in found)
         yield Paragraph(
             f"By AUC, {alike} of the {len(found)} cannot be told apart from "
-            f"{run.results['primary']}; that does "
-            "not show them to be equal. The primary model was named before the run. Whichever "
-            "model comes "
-            "out best of many looks better than it is, and needs new data to confirm it."
+            f"{run.results['primary']}; that does not show them to be equal. The primary model "
+            "was named before the run. Whichever model comes out best of many looks better than "
+            "it is, and needs new data to confirm it."
         )
         header = ["Against", "AUC difference", f"p, {found[0]['auc_test']}", "p, corrected t-test"]
         header += ["Accuracy difference", f"p, {found[0]['accuracy_test']}", "Verdict on AUC"]
@@ -260,9 +259,8 @@ class Claims(Section):
         if rows:
             yield Paragraph(
                 f"From: {paper['citation']}. The claims are about the paper's own table and "
-                "protocol; this run is "
-                f"{run.results['protocol']}. `diabfw reproduce` compares the two protocols over "
-                "several seeds."
+                f"protocol; this run is {run.results['protocol']}. `diabfw reproduce` compares "
+                "the two protocols over several seeds."
             )
             yield Table(
                 "claims",

@@ -50,15 +50,14 @@ def performance_in_words(run: Run) -> str:
     )
     sentences = [
         f"In {data['rows']:,} rows with {data['cases']:,} cases ({data['positive']}), the primary "
-        "model, "
-        f"{run.results['primary']}, has {figure} by {evaluation_in_words(run)}. Ranges are 95% "
-        "intervals."
+        f"model, {run.results['primary']}, has {figure} by {evaluation_in_words(run)}. Ranges are "
+        "95% intervals."
     ]
     if "sensitivity" in known and "specificity" in known:
         sentences.append(
             f"With its threshold {threshold_in_words(run)}, it finds "
-            f"{known['sensitivity']['value']:.0%} of "
-            f"cases and clears {known['specificity']['value']:.0%} of the others."
+            f"{known['sensitivity']['value']:.0%} of cases and clears "
+            f"{known['specificity']['value']:.0%} of the others."
         )
     return " ".join([*sentences, *_calibration(metrics)])
 
@@ -69,8 +68,7 @@ def _against_others(run: Run) -> Iterator[str]:
         row, auc = compared[LOGISTIC], metrics_by_model(run)[LOGISTIC]["auc"]["value"]
         yield (
             f"{_AGAINST_BASELINE[row['verdict']]} the baseline, plain logistic regression, whose "
-            "AUC is "
-            f"{auc:.3f}: the difference is {with_interval(row, key='auc_difference')}."
+            f"AUC is {auc:.3f}: the difference is {with_interval(row, key='auc_difference')}."
         )
     aucs = {
         name: model["metrics"].get("auc", {}).get("value") or 0
@@ -79,8 +77,7 @@ def _against_others(run: Run) -> Iterator[str]:
     if len(aucs) > 1 and (best := max(aucs, key=aucs.__getitem__)) != run.results["primary"]:
         yield (
             f"The highest AUC of the {len(aucs)} results is that of {best}, {aucs[best]:.3f}, but "
-            "the best of "
-            "many looks better than it is."
+            "the best of many looks better than it is."
         )
 
 

@@ -20,16 +20,13 @@ _SHOWN_METRICS = {
 @attrs.frozen
 class Field:
     name: str
+    label: str
     kind: str
     choices: tuple[str, ...] = ()
     units: tuple[str, ...] = ()
     """The model's own unit first."""
     low: float | None = None
     high: float | None = None
-
-    @property
-    def label(self) -> str:
-        return self.name.replace("_", " ")
 
     @property
     def hint(self) -> str:
@@ -57,7 +54,7 @@ def fields_of(model: Model) -> list[Field]:
         known = list(UNITS[variable.quantity]) if variable.quantity and units else []
         if known and unit_key(units[0]) in map(unit_key, known):
             units += [unit for unit in known[:3] if unit_key(unit) != unit_key(units[0])]
-        bounds, profile = variable.range, intake.profiles.get(name)
+        bounds, profile = variable.range, intake.every_profile.get(name)
         if (
             not bounds
             and profile
@@ -70,7 +67,16 @@ def fields_of(model: Model) -> list[Field]:
                 0 if profile.zeros and low > 0 else _inwards(low, math.ceil),
                 _inwards(high, math.floor),
             )
-        found.append(Field(name, variable.kind or "number", choices, tuple(units), *(bounds or ())))
+        found.append(
+            Field(
+                name,
+                variable.label or name.replace("_", " "),
+                variable.kind or "number",
+                choices,
+                tuple(units),
+                *(bounds or ()),
+            )
+        )
     return found
 
 
