@@ -1,0 +1,57 @@
+"""What users stored with an earlier release must open, whole, in this one."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import ROOT, cli, clinic, fit, run, samples
+
+import diabfw
+
+FORMAT_1 = ROOT / "tests/fixtures/format_1"
+RISKS = pd.read_csv(FORMAT_1 / "risks.csv")
+
+
+@pytest.mark.parametrize("name", RISKS)
+def test_a_saved_model_gives_the_risks_that_it_gave(name):
+    risks = diabfw.load(FORMAT_1 / f"{name}.diabfw").predict(FORMAT_1 / "patients.csv").risk
+    np.testing.assert_allclose(risks, RISKS[name], atol=1e-5, equal_nan=False)
+
+
+def test_there_is_a_saved_model_of_every_built_in_component_that_is_fitted():
+    held = set()
+    for name in RISKS:
+        state = diabfw.predictor_state(diabfw.load(FORMAT_1 / f"{name}.diabfw").predictor)
+        parts = [
+            part
+            for node in state["nodes"]
+            for part in (*node.get("steps", ()), node.get("model"), node.get("ensemble"))
+        ]
+        held |= {
+            part["component"]["use"].rpartition(":")[2]
+            for part in [*parts, state["calibration"]]
+            if part
+        }
+    built_in = diabfw.entries("preprocessor", "classifier", "ensemble", "calibrator")
+    assert {entry.name for entry in built_in if entry.package == "diabfw"} - held == {"sklearn"}
+
+
+def test_a_run_folder_is_drawn_and_its_recipe_runs():
+    shutil.copytree(FORMAT_1 / "run", "old")
+    cli("report", "old")
+    page = Path("old/report.html").read_text()
+    assert "could not be drawn" not in page
+    assert page.count("<svg") >= 17
+    again, before = run("old/recipe.toml", clinic(120)), diabfw.Run.open("old")
+    assert again.metrics.auc["raw/lr"] == pytest.approx(before.metrics.auc["raw/lr"])
+
+
+def test_a_wrapped_estimator_names_the_version_that_it_needs():
+    options = {"name": "QuadraticDiscriminantAnalysis"}
+    state = fit("classifier", "sklearn", samples()[0], **options).state()
+    with pytest.raises(diabfw.InputError, match=r"only under scikit-learn 1\.2"):
+        diabfw.component("classifier", "sklearn", **options).restore(
+            state | {"versions": {"scikit-learn": "1.2"}}
+        )
