@@ -1,0 +1,54 @@
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, value
+from run_page import carry_out
+
+import diabfw
+
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/**/*.md")]
+TUTORIAL, _, SECOND_COHORT = (ROOT / "docs/tutorial.md").read_text().partition("## 7. ")
+
+
+def test_the_tutorial_runs_and_prints_what_it_quotes(real):
+    printed = " ".join(carry_out(TUTORIAL).split())
+    for block in re.findall(r"```text\n(.*?)```", TUTORIAL, re.DOTALL):
+        for line in block.splitlines():
+            assert " ".join(line.split()) in printed
+    assert Path("undiagnosed/report.html").exists()
+    assert 0.7 < value(diabfw.Run.open("undiagnosed")) < 0.9
+
+    shutil.copy(real("cohorts/nhanes_2009_2012.csv"), ".")
+    assert "probably in mmol/L" in carry_out(SECOND_COHORT)
+    assert diabfw.Run.open("validation").results["validation"]["external"]
+
+
+def test_the_tutorials_recipe_gives_the_same_study_on_the_whole_export(real):
+    recipe = re.search(r"# study.toml\n(.*?)```", TUTORIAL, re.DOTALL)[1]
+    Path("study.toml").write_text(recipe)
+    paths = real("cohorts/nhanes_2017_2018.tsv"), diabfw.components("dataset")["nhanes"].location()
+    whole, extract = (
+        diabfw.check("study.toml", overrides={"data.path": path}).cohort for path in paths
+    )
+    assert diabfw.digest([whole.predictors.values, whole.outcome]) == diabfw.digest(
+        [extract.predictors.values, extract.outcome]
+    )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_every_finding_is_documented():
+    source = "\n".join(
+        path.read_text() for folder in ("core", "plugins") for path in (ROOT / folder).rglob("*.py")
+    )
+    codes = set(re.findall(r'(?:Finding\(\s*|"code": |notes\[)"([a-z-]+)"', source))
+    assert len(codes) > 15
+    assert {
+        code for code in codes if f"`{code}`" not in (ROOT / "docs/audit.md").read_text()
+    } == set()
