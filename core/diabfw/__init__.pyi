@@ -38,6 +38,7 @@ from .hooks import hookimpl as hookimpl
 from .measuring import Layout as Layout
 from .measuring import estimate as estimate
 from .options import option as option
+from .partition import count_distinct as count_distinct
 from .partition import deal as deal
 from .partition import inner_folds as inner_folds
 from .recipe import load_recipe as load_recipe

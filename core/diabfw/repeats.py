@@ -14,9 +14,15 @@ _TWINS_WORTH_COMPARING = 0.1
 _TOLERATED_EXCESS = 1.25
 _FEW_PATTERNS = 16
 _SMALLEST_CROWD = 20
+_ROWS_IN_CACHE = 4096
 
 
 def row_hashes(values: Floats) -> Ints:
+    blocks = np.array_split(values, 1 + len(values) // _ROWS_IN_CACHE)
+    return np.concatenate([_hash_block(block) for block in blocks])
+
+
+def _hash_block(values: Floats) -> Ints:
     hashed = np.zeros(len(values), dtype=np.uint64)
     for column in values.T:
         # Adding zero makes -0.0 equal 0.0. The mixing is SplitMix64's.

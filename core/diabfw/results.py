@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import attrs
-import numpy as np
 
 from diabfw.cache import digest
 from diabfw.data import Finding
 from diabfw.errors import InputError
 from diabfw.measuring import measure
+from diabfw.partition import count_distinct
 from diabfw.spreadsheets import read_table
 from diabfw.views import RunView
 
@@ -56,7 +56,7 @@ def summarise(view: RunView) -> dict[str, Any]:
             "rows": len(cohort),
             "cases": int(cohort.outcome.sum()),
             "positive": cohort.positive,
-            "patients": len(np.unique(cohort.groups)),
+            "patients": count_distinct(cohort.groups),
             "prevalence": cohort.prevalence,
             "predictors": cohort.predictors.names,
             "flow": [attrs.asdict(step) for step in cohort.flow],

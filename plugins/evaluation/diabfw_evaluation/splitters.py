@@ -9,7 +9,19 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from diabfw import Bools, Cohort, Column, Fault, InputError, Ints, Split, Splitter, deal, option
+from diabfw import (
+    Bools,
+    Cohort,
+    Column,
+    Fault,
+    InputError,
+    Ints,
+    Split,
+    Splitter,
+    count_distinct,
+    deal,
+    option,
+)
 
 MOST_FOLDS = 1000
 
@@ -33,7 +45,7 @@ class _Random(Splitter):
 def _require_patients(cohort: Cohort, needed: int, key: str, problem: str) -> None:
     for label, noun in ((1, "cases"), (0, "non-cases")):
         rows = int(np.sum(cohort.outcome == label))
-        distinct = len(np.unique(cohort.groups[cohort.outcome == label]))
+        distinct = count_distinct(cohort.groups[cohort.outcome == label])
         if distinct < needed:
             apart = (
                 f" ({rows} rows, but repeats and shared groups stay together)"

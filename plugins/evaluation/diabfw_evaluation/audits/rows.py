@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from diabfw import Audit, Cohort, Finding, patterns
+from diabfw import Audit, Cohort, Finding, count_distinct, patterns
 
 
 @attrs.frozen
@@ -52,7 +52,7 @@ class SampleSize(Audit):
     classes."""
 
     def examine(self, cohort: Cohort) -> Iterator[Finding]:
-        share, patients = float(cohort.outcome.mean()), len(np.unique(cohort.groups))
+        share, patients = float(cohort.outcome.mean()), count_distinct(cohort.groups)
         parameters = sum(max(1, len(column.levels) - 1) for column in cohort.predictors.columns)
         needed = rows_needed(parameters, share)
         if patients < needed:

@@ -18,6 +18,7 @@ from diabfw import (
     FlowStep,
     InputError,
     Ints,
+    count_distinct,
     join_groups,
 )
 from diabfw_kit.tables.cells import Series, Style
@@ -32,6 +33,7 @@ from diabfw_kit.tables.variable import Variable
 _MOST_IMPLAUSIBLE = 0.25
 _MOST_COMPLAINTS = 20
 _MOST_NAMES_LISTED = 12
+_ROWS_IN_CACHE = 4096
 
 LEFT_OUT = {
     "outcome-column": "they define the outcome",
@@ -254,7 +256,7 @@ class _CohortBuilder:
             if read.take_flaws() or np.nanmax(series.values, initial=0) > 2**53:
                 series = read.labels(name)
             codes = self._codes(series)
-            repeats = len(codes) - len(np.unique(codes))
+            repeats = len(codes) - count_distinct(codes)
             if repeats and identifies(name, series, series.values[self._kept]) == "patients":
                 groups = join_groups(groups, codes)
                 message = (
@@ -288,9 +290,8 @@ class _CohortBuilder:
                 )
 
     def _features(self, chosen: Mapping[str, Series]) -> Features:
-        values, columns = np.empty((int(self._kept.sum()), len(chosen)), order="F"), []
+        values, columns = self._kept_rows(list(chosen.values())), []
         for target, (name, series) in zip(values.T, chosen.items(), strict=True):
-            target[:] = series.values[self._kept]
             variable, levels = self._dataset.variables.get(name, Variable()), series.levels
             if series.kind == "category" and variable.levels is None:
                 present = ~np.isnan(target)
@@ -301,7 +302,16 @@ class _CohortBuilder:
                 columns.append(Column(name, unit="date"))
             else:
                 columns.append(Column(name, series.kind, levels, unit))
-        return Features(np.ascontiguousarray(values), tuple(columns))
+        return Features(values, tuple(columns))
+
+    def _kept_rows(self, chosen: list[Series]) -> Floats:
+        kept = np.flatnonzero(self._kept)
+        values = np.empty((len(kept), len(chosen)))
+        for start in range(0, len(kept), _ROWS_IN_CACHE):
+            block = slice(start, start + _ROWS_IN_CACHE)
+            for target, series in zip(values[block].T, chosen, strict=True):
+                target[:] = series.values[kept[block]]
+        return values
 
     def _ingredients(self, predictors: list[str]) -> dict[str, Series]:
         needed = list(predictors)

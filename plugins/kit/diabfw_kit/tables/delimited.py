@@ -151,7 +151,7 @@ def read_delimited(path: Path, wanted: Collection[str], encoding: str) -> RawTab
     if not content[layout.body_start : layout.body_start + 2**16].strip() and not any(body()):
         raise InputError(f"{path.name} has no rows of data")
     try:
-        table = pyarrow.csv.read_csv(
+        columns = pyarrow.csv.read_csv(
             pa.BufferReader(pa.py_buffer(content)[layout.body_start :]),
             pyarrow.csv.ReadOptions(
                 column_names=names, block_size=_READ_AT_ONCE, use_threads=False
@@ -162,10 +162,11 @@ def read_delimited(path: Path, wanted: Collection[str], encoding: str) -> RawTab
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(names, pa.string()), check_utf8=False
             ),
-        )
+        ).columns
     except pa.ArrowInvalid as error:
         raise _ragged(path, layout, body(), error) from None
-    columns = [column.combine_chunks() for column in table.columns]
+    for number, column in enumerate(columns):  # In place, so that each reuses the last's memory.
+        columns[number] = column.combine_chunks()
     if quoted:
         _refuse_swallowed_rows(path, layout, columns, place)
     raw = assemble(path.name, layout.header, columns, place)

@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from diabfw import Floats
+from diabfw import Floats, count_distinct
 from diabfw_kit.tables.cells import Series
 from diabfw_kit.tables.words import tokens
 
@@ -44,7 +44,7 @@ def identifies(header: str, series: Series, values: Floats) -> str | None:
     present = values[~np.isnan(values)]
     if series.kind in ("binary", "date") or (present[:1000] % 1).any() or len(present) < 4:
         return None
-    distinct = len(np.unique(present))
+    distinct = count_distinct(present)
     share, parts = distinct / len(present), tokens(header)
     if distinct > 2 and _CERTAIN.fullmatch(" ".join(parts)):
         return "patients"
