@@ -87,6 +87,15 @@ def test_a_shares_interval_is_wilsons(found, missed):
     np.testing.assert_allclose(interval("sensitivity", made), expected, atol=1e-6)
 
 
+def test_the_aucs_interval_covers_the_truth_on_a_small_test_set():
+    random, outcome = np.random.default_rng(0), np.repeat([0, 1], [48, 12])
+    truth, covered = stats.norm.cdf(2**-0.5), []
+    for scores in random.normal(size=(2000, 60)) + outcome:
+        low, high = interval("auc", diabfw.Predictions(outcome, scores, scores > 0, scores))
+        covered.append(low <= truth <= high)
+    assert 0.945 < np.mean(covered) < 0.98
+
+
 def test_a_metric_with_no_influence_gets_a_jackknife(monkeypatch):
     expected = interval("brier", predictions())
     monkeypatch.setattr(type(diabfw.component("metric", "brier")), "influence", lambda *_: None)

@@ -34,14 +34,18 @@ def variance(influences: Floats, groups: Ints) -> tuple[float, float]:
     """The variance, with each group as one observation, and the quantile that goes with it."""
     sizes = np.bincount(groups)
     total = float(np.sum(np.bincount(groups, influences) ** 2))
-    count = np.count_nonzero(sizes)
+    count = int(np.count_nonzero(sizes))
     if sizes.max() == 1 or count > 2000:
         return total, _Z
     if count < 2:
         return math.inf, _Z
+    return total * count / (count - 1), student(count)
+
+
+def student(observations: int) -> float:
     from scipy.special import stdtrit
 
-    return total * count / (count - 1), float(stdtrit(count - 1, 0.975))
+    return float(stdtrit(max(observations - 1, 1), 0.975))
 
 
 def across_folds(variance: float, value: float, chance: float | None) -> float:

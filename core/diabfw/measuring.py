@@ -10,7 +10,8 @@ import numpy as np
 from diabfw.data import Ints, Predictions
 from diabfw.graph import Use
 from diabfw.guards import blaming
-from diabfw.intervals import across_folds, influence, interval, variance
+from diabfw.intervals import across_folds, influence, interval, student, variance
+from diabfw.partition import groups_in_rarer_class
 from diabfw.stages import Metric, UndefinedMetricError
 
 
@@ -69,6 +70,11 @@ def estimate(
             groups = np.concatenate([layout.groups[rows] for rows in inside])
             spread, quantile = variance(np.concatenate(parts) / len(inside), groups)
             is_one_split = layout.fold[repeat.start] == layout.fold[repeat.stop - 1]
+            if is_one_split and metric.within_folds:
+                # A ranking's variance is estimated mostly from the rarer class.
+                quantile = max(
+                    quantile, student(groups_in_rarer_class(predictions.outcome[repeat], groups))
+                )
             spreads.append(spread if is_one_split else across_folds(spread, value, metric.chance))
             counted.append(
                 np.count_nonzero(
