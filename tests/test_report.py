@@ -71,6 +71,13 @@ def test_the_page_works_offline_in_a_browser_and_on_paper(finished, browser):
     assert page.evaluate("document.documentElement.scrollWidth") <= 680
 
 
+def test_a_joint_model_of_chosen_terms_says_so(finished):
+    assert "chosen by their univariate" not in text_of(finished)
+    document = recipe(analyses={"odds_ratios": {"terms": 2}})
+    limited = run(document, cohort(), metrics_only=False, out="limited")
+    assert "It holds 2 of the 4 terms, chosen by their univariate" in text_of(limited)
+
+
 def test_it_opens_with_the_result_the_baseline_and_the_audit(finished):
     opening = text_of(finished).split("<nav")[0]
     auc = finished.results["models"]["raw/lr"]["metrics"]["auc"]

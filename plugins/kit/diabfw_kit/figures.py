@@ -77,7 +77,7 @@ def new_figure(
     Margins are reckoned here, because Matplotlib's layout engines triple a figure's time.
     """
     figure = _figure(width, height)
-    left = label_room(labels) if labels else 0.6
+    left = label_room(labels) if labels else 0.7
     axes = figure.add_axes(
         (left / width, bottom / height, 1 - (left + right) / width, 1 - (bottom + top) / height)
     )

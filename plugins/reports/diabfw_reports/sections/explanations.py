@@ -178,6 +178,12 @@ def _odds(run: Run) -> Blocks:
             "Odds ratios with 95% intervals, from plain logistic regression. They describe the "
             "cohort, not the primary model. The multivariate model fills gaps with medians."
         )
+        joint = sum(row["model"] == "multivariate" for row in found)
+        if joint < len(rows):
+            caption += (
+                f" It holds {joint} of the {len(rows)} terms, chosen by their univariate p-values, "
+                "so its own p-values are too small."
+            )
         yield Table("odds_ratios", caption, [header, *rows])
 
 
