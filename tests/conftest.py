@@ -23,6 +23,8 @@ faulty = spies:Faulty
 nonconforming = spies:Nonconforming
 [diabfw.preprocessors]
 spy_step = spies:SpyStep
+[diabfw.writers]
+spy_writer = spies:SpyWriter
 [diabfw.listeners]
 spy_listener = spies:SpyListener
 """

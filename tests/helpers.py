@@ -99,7 +99,7 @@ def clinic(rows=500, seed=0, intercept=-0.8):
     return table.assign(y=(random.random(rows) < 1 / (1 + np.exp(-logits))).astype(int))
 
 
-def trained(document, table, out):
+def trained(document, table, out, **options):
     """A run that saves its model, without the time that analyses and the report take."""
     quick = {"analyses": dict.fromkeys(DEFAULT_ANALYSES, False), "outputs": ["model"]}
-    return run(document | quick, table, metrics_only=False, out=out)
+    return run(document | quick, table, metrics_only=False, out=out, **options)

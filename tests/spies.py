@@ -142,3 +142,12 @@ class Nonconforming(diabfw.Classifier):
         if self.how == "litters":
             Path("training.log").write_text("")
         return Odd(self.how, centre)
+
+
+@attrs.frozen
+class SpyWriter(diabfw.Writer):
+    file: str
+
+    def write(self, run, view):
+        (run.folder / self.file).parent.mkdir(exist_ok=True)
+        (run.folder / self.file).write_text(str(run.results["seed"]))

@@ -1,4 +1,3 @@
-import os
 from pathlib import Path
 
 import pytest
@@ -77,7 +76,7 @@ def test_the_cache_is_private_bounded_and_easy_to_clear(monkeypatch):
     )
     assert cache_folder().stat().st_mode & 0o077 == 0
     assert 0 < sum(size for _, size, _ in cached_files()) <= 10**6
-    (mine := Path(os.environ["DIABFW_CACHE"], "mine.txt")).write_text("")
+    (mine := cache_folder() / "mine.txt").write_text("")
     assert "of 1 MB" in cli("cache", "show").stdout
     cli("cache", "clear")
     assert not cached_files()

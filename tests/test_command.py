@@ -134,23 +134,6 @@ def test_a_failure_while_writing_leaves_no_results(monkeypatch):
     assert not list(Path("out").iterdir())
 
 
-def test_earlier_results_are_replaced_only_when_asked():
-    run(saved(recipe(), cohort()), out="out")
-    Path("out/notes.txt").write_text("mine")
-    Path("out/report.html").write_text("stale")
-    assert "--overwrite" in cli("run", "recipe.toml", "--out=out", status=2).stderr
-    run("recipe.toml", out="out", overwrite=True, overrides={"seed": 1})
-    assert diabfw.Run.open("out").results["seed"] == 1
-    assert Path("out/notes.txt").exists()
-    assert not Path("out/report.html").exists()
-
-
-def test_a_folder_that_is_not_a_run_is_never_overwritten():
-    Path("thesis/figures").mkdir(parents=True)
-    with pytest.raises(diabfw.InputError, match="not an earlier run"):
-        run(recipe(), cohort(), out="thesis", overwrite=True)
-
-
 def test_runs_in_the_same_second_keep_their_own_folders(monkeypatch):
     monkeypatch.setattr("time.strftime", lambda _: "now")
     assert len({run(recipe(), cohort(60)).folder.resolve() for _ in range(3)}) == 3

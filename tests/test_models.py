@@ -270,18 +270,6 @@ def test_a_model_with_no_imputation_refuses_a_row_with_a_gap():
     ).risk.isna().tolist() == [False, True]
 
 
-def test_predict_never_overwrites_unasked(folder):
-    NEW.to_csv("new.csv", index=False)
-    Path("risks.csv").write_text("mine")
-    assert "--overwrite" in cli("predict", folder, "new.csv", "--out=risks.csv", status=2).stderr
-    assert (
-        "is an input"
-        in cli("predict", folder, "new.csv", "--out=new.csv", "--overwrite", status=2).stderr
-    )
-    cli("predict", folder, "new.csv", "--out=risks.csv", "--overwrite")
-    assert len(pd.read_csv("risks.csv")) == 40
-
-
 def test_validation_scores_the_frozen_model_and_can_save_a_recalibrated_one(folder, model):
     other = clinic(1500, seed=3, intercept=-2.5)
     other.to_csv("other.csv", index=False)

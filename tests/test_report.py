@@ -141,7 +141,7 @@ def test_every_section_is_drawn_for_any_shape_of_study(shape):
     done = run(
         document, table, metrics_only=shape == "metrics only", as_published=shape == "as published"
     )
-    diabfw.component("writer", "report").write(done) if shape == "metrics only" else None
+    cli("report", done.folder) if shape == "metrics only" else None
     assert "analysis-failed" not in findings(done)
     assert "could not be drawn" not in text_of(done)
     assert ("not what a new patient would get" in text_of(done)) == (shape == "as published")

@@ -30,6 +30,7 @@ from .errors import suggest as suggest
 from .fitted import Predictor as Predictor
 from .fitted import odds_factor as odds_factor
 from .fitted import scale_odds as scale_odds
+from .folder import RUN_FILES as RUN_FILES
 from .folder import Destination as Destination
 from .folder import replacing as replacing
 from .folder import write_json as write_json

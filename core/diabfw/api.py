@@ -8,7 +8,7 @@ import tomli_w
 from threadpoolctl import threadpool_limits
 
 from diabfw.errors import InputError, StageError
-from diabfw.folder import Destination, write_json, write_predictions
+from diabfw.folder import RUN_FILES, Destination, write_json, write_predictions
 from diabfw.folds import Plan
 from diabfw.guards import blaming
 from diabfw.hooks import new_manager
@@ -85,7 +85,14 @@ def run(
     `listeners` are objects that implement hooks of `diabfw.hooks`.
     """
     study = check(recipe, **study_options)
-    destination = Destination(out, study.recipe.name, overwrite=overwrite)
+    destination = Destination(
+        out,
+        "run",
+        RUN_FILES,
+        name=study.recipe.name,
+        overwrite=overwrite,
+        inputs=study.recipe.inputs(),
+    )
     plan = Plan(study, analyse=not metrics_only)
     return execute(
         plan, destination, jobs=jobs, scheduler=scheduler, cache=cache, listeners=listeners
@@ -122,6 +129,7 @@ def execute(
                     use.component.write(Run(scratch, results), view)
             except (StageError, InputError) as error:  # The results are still worth keeping.
                 failures.append(error)
+                destination.spare_earlier()
                 results["findings"].append({"code": "writer-failed", "message": str(error)})
         write_json(scratch / "results.json", results)
     if failures:

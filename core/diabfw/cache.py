@@ -5,7 +5,7 @@ import functools
 import hashlib
 import logging
 import os
-import shutil
+import re
 import sys
 import threading
 from collections.abc import Callable, Iterable
@@ -22,6 +22,9 @@ from diabfw.state import State, read_state, write_state
 T = TypeVar("T")
 
 DEFAULT_MEGABYTES = 2000
+
+# Fits, those being written, and JAX's compiled code. Anything else in the folder is a user's.
+_OURS = re.compile(r"[0-9a-f]{64}|\.unfinished-[0-9a-f]{32}|compiled/.+-[0-9a-f]{64}-(cache|atime)")
 
 _log = logging.getLogger("diabfw")
 
@@ -44,15 +47,15 @@ def cached_files() -> list[tuple[float, int, Path]]:
     found = []
     for path in cache_folder().rglob("*"):
         with contextlib.suppress(FileNotFoundError):  # Another run may be pruning too.
-            if path.is_file():
+            if _OURS.fullmatch(path.relative_to(cache_folder()).as_posix()) and path.is_file():
                 status = path.stat()
                 found.append((status.st_mtime, status.st_size, path))
     return sorted(found)
 
 
 def clear_cache() -> None:
-    with contextlib.suppress(FileNotFoundError):
-        shutil.rmtree(cache_folder())
+    for _, _, path in cached_files():
+        path.unlink(missing_ok=True)
 
 
 def digest(parts: Iterable[object]) -> str:

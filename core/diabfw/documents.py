@@ -35,8 +35,12 @@ def find_recipe(name: str | Path, folder: Path = Path()) -> Path:
     raise InputError(f"{str(path)!r} is neither a file nor a shipped recipe. {advice}")
 
 
-def read_document(path: Path, extended_by: tuple[Path, ...] = ()) -> Document:
-    """The recipe at `path`, laid over the recipes that it extends."""
+def read_document(path: Path) -> tuple[Document, tuple[Path, ...]]:
+    """The recipe at `path`, laid over the recipes that it extends; and all their files."""
+    return _read_chain(path, ())
+
+
+def _read_chain(path: Path, extended_by: tuple[Path, ...]) -> tuple[Document, tuple[Path, ...]]:
     if path.resolve() in extended_by:
         chain = " -> ".join(step.name for step in (*extended_by, path))
         raise InputError(Fault("extends", f"recipes extend each other in a cycle: {chain}"))
@@ -51,13 +55,15 @@ def read_document(path: Path, extended_by: tuple[Path, ...] = ()) -> Document:
         raise InputError(f"{path} is not valid TOML: {error}") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
+    files = (*extended_by, path.resolve())
     if "extends" not in document:
-        return document
+        return document, files
     try:
         parent = find_recipe(str(document.pop("extends")), path.parent)
     except InputError as error:
         raise InputError(*error.under("extends"), source=str(path)) from None
-    return merge(read_document(parent, (*extended_by, path.resolve())), document)
+    base, files = _read_chain(parent, files)
+    return merge(base, document), files
 
 
 def _locate(value: Any, folder: Path) -> Any:

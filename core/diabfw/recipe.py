@@ -19,7 +19,7 @@ from diabfw.settings import (
     Paper,
     Settings,
 )
-from diabfw.structuring import unstructure
+from diabfw.structuring import paths_in, unstructure
 
 RecipeSource = str | Path | Mapping[str, Any]
 
@@ -54,6 +54,8 @@ class Recipe:
     analyses: dict[str, Use]
     writers: tuple[Use, ...]
     listeners: tuple[Use, ...]
+    files: tuple[Path, ...] = ()
+    """Its own file, and those that it extends."""
 
     @property
     def primary(self) -> str:
@@ -76,6 +78,11 @@ class Recipe:
             *(use for node in nodes for use in uses_of(node)),
             *(self.calibrator, *self.metrics.values(), *self.audits, *self.listeners),
         ]
+
+    def inputs(self) -> list[Path]:
+        """Its files, and every file that an option names."""
+        uses = [*self.uses(), *self.analyses.values()]
+        return [*self.files, *(path for use in uses for path in paths_in(use.component))]
 
     def document(self, *, whole: bool = True) -> Document:
         """The recipe with every default filled in. Running it gives the same results.
@@ -139,11 +146,12 @@ def load_recipe(
     `as_published` applies the paper's whole protocol, or just the named departures. Then `data`
     replaces the `[data]` table, and `overrides` the values at its dotted keys.
     """
+    files: tuple[Path, ...] = ()
     if isinstance(source, Mapping):
         document, name, label = dict(source), "recipe", "The recipe"
     else:
         path = find_recipe(source)
-        document, name, label = read_document(path), path.stem, str(source)
+        (document, files), name, label = read_document(path), path.stem, str(source)
     parser = Parser()
     overrides = overrides or {}
     about_paper = {key: value for key, value in overrides.items() if key.split(".")[0] == "paper"}
@@ -162,7 +170,9 @@ def load_recipe(
     rest = {key: value for key, value in overrides.items() if key not in about_paper}
     document = parser.attempt("", assign, document, rest) or document
     protocol = Protocol(bool(as_published), applied, displaced)
-    return _build(parser, without_removed(document), protocol, name, label)
+    return attrs.evolve(
+        _build(parser, without_removed(document), protocol, name, label), files=files
+    )
 
 
 def _departures(

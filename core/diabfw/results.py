@@ -14,6 +14,7 @@ import attrs
 from diabfw.cache import digest
 from diabfw.data import Finding
 from diabfw.errors import InputError
+from diabfw.ledger import recover
 from diabfw.measuring import measure
 from diabfw.partition import count_distinct
 from diabfw.spreadsheets import read_table
@@ -97,6 +98,7 @@ class Run:
     @classmethod
     def open(cls, folder: str | Path) -> "Run":
         path = Path(folder) / "results.json"
+        recover(path.parent)
         try:
             results = json.loads(path.read_text(encoding="utf-8"))
             written = int(results["format"])

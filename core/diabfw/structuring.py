@@ -50,6 +50,15 @@ def unstructure(value: Any) -> Any:
     return str(value) if isinstance(value, Path | str) else value
 
 
+def paths_in(value: Any) -> list[Path]:
+    if attrs.has(type(value)):
+        value = attrs.astuple(value, recurse=False)
+    if isinstance(value, dict | tuple):
+        items = value.values() if isinstance(value, dict) else value
+        return [path for item in items for path in paths_in(item)]
+    return [value] if isinstance(value, Path) else []
+
+
 def describe_type(kind: Any) -> str:
     if get_origin(kind) is Literal:
         return " or ".join(f'"{choice}"' for choice in get_args(kind))

@@ -7,13 +7,31 @@ import click
 import diabfw
 from diabfw import hookimpl
 
+_PAGE, _BESIDE = "report.html", "redrawn"
+
 
 @click.command()
 @click.argument("folder", type=Path, metavar="DIR")
 def report(folder: Path) -> None:
     """Draw a finished run's report again. Fits nothing."""
-    diabfw.component("writer", "report").write(diabfw.Run.open(folder))
-    click.echo(folder / "report.html")
+    from diabfw_reports.report import Report
+
+    run = diabfw.Run.open(folder)
+    owner = "validation" if "validation" in run.results else "run"
+    destination = diabfw.Destination(folder, owner, [_PAGE], name="report", amend=True)
+    with destination.staging() as scratch:
+        Report().draw(run, scratch)
+        kept = destination.in_the_way(scratch)
+        for name in kept:
+            (scratch / _BESIDE / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / name).rename(scratch / _BESIDE / name)
+    if kept:
+        click.echo(
+            f"Kept {', '.join(kept)}, which may hold your changes. The new versions are in "
+            f"{folder / _BESIDE}.",
+            err=True,
+        )
+    click.echo(folder / _BESIDE / _PAGE if _PAGE in kept else folder / _PAGE)
 
 
 @hookimpl

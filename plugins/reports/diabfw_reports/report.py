@@ -17,7 +17,10 @@ from diabfw_kit.report import Plot, Table
 class Report(Writer):
     """One self-contained page, made of every installed section."""
 
-    def write(self, run: Run, view: RunView | None = None) -> None:
+    def write(self, run: Run, view: RunView) -> None:
+        self.draw(run, run.folder)
+
+    def draw(self, run: Run, folder: Path) -> None:
         from diabfw_reports.pages import render
 
         sections = []
@@ -26,7 +29,7 @@ class Report(Writer):
         ):
             try:
                 with styled():
-                    blocks = [_finish(block, run) for block in kind().blocks(run)]
+                    blocks = [_finish(block, run, folder) for block in kind().blocks(run)]
             except Exception as error:  # One section must not cost the others.
                 why = f"The section {name!r} could not be drawn ({type(error).__name__}: {error})."
                 logging.getLogger("diabfw").warning(why)
@@ -34,15 +37,14 @@ class Report(Writer):
             if blocks:
                 sections.append({"name": name, "title": kind.title, "blocks": blocks})
         page = render("report.html", results=run.results, sections=sections)
-        with diabfw.replacing(run.folder / "report.html") as file:
-            file.write(page.encode())
+        (folder / "report.html").write_bytes(page.encode())
 
 
-def _finish(block: Any, run: Run) -> dict[str, Any]:
+def _finish(block: Any, run: Run, folder: Path) -> dict[str, Any]:
     """Save a table or a figure, and give the template what it needs."""
     shown = {"kind": type(block).__name__, **attrs.asdict(block, recurse=False)}
     # A figure or a table travels without its page, so each says for itself that it leaks.
-    published, folder = run.results["protocol"] == "as-published", run.folder
+    published = run.results["protocol"] == "as-published"
     name = getattr(block, "name", "") + "_as_published" * published
     if isinstance(block, Plot):
         block.figure.text(

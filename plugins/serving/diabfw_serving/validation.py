@@ -250,12 +250,12 @@ def validate(
             raise InputError(
                 "with a recipe, declare units in its [data.variables], not with --unit"
             )
-        data = diabfw.read_document(diabfw.find_recipe(source)).get("data", {}) | given
+        document, files = diabfw.read_document(diabfw.find_recipe(source))
+        data = document.get("data", {}) | given
     else:
+        files = ()
         data = _data_of_file(model, Path(source), given, units or {})
-    destination = diabfw.Destination(out, "validation", overwrite=overwrite)
-    if path.resolve().parent == destination.folder.resolve():
-        raise InputError(f"{destination.folder} holds the model itself; choose another --out")
+    trained_in = Path(run) if run else path.parent
     try:
         recipe = diabfw.load_recipe(model.about.recipe, data=data)
         cohort = recipe.data.component.load(DataRequest())
@@ -266,7 +266,11 @@ def validate(
     except InputError as error:
         raise InputError(*error.faults, source=str(source)) from None
 
-    validation, finding = _overlap(model, cohort, Path(run) if run else path.parent)
+    inputs = [path, trained_in / FINGERPRINTS, *files, *recipe.inputs()]
+    destination = diabfw.Destination(
+        out, "validation", diabfw.RUN_FILES, overwrite=overwrite, inputs=inputs
+    )
+    validation, finding = _overlap(model, cohort, trained_in)
     cohort, everyone = cohort.noting(finding), np.arange(len(cohort))
     study = diabfw.Study(
         recipe.only([recipe.primary], members=False),

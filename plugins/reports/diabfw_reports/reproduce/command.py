@@ -31,7 +31,13 @@ def reproduce(
     from diabfw_reports.reproduce import measuring, writing
 
     papers = measuring.load_papers(recipes)
-    destination = Destination(out, "reproduce", overwrite=overwrite, files=writing.FILES)
+    destination = Destination(
+        out,
+        "reproduce",
+        writing.files_of([recipe.settings.paper.name or recipe.name for _, recipe in papers]),
+        overwrite=overwrite,
+        inputs=[path for _, recipe in papers for path in recipe.inputs()],
+    )
     found = []
     for source, recipe in papers:
         found.append(measuring.reproduce(source, recipe, repeats, jobs=jobs, cache=not no_cache))

@@ -11,7 +11,6 @@ from diabfw import text_table, write_json
 from diabfw_kit.figures import styled
 
 FORMAT = 1
-FILES = ("reproduce.json", "reproduce.html", "papers")
 
 LEGEND = textwrap.fill(
     "Figures are the mean and the range over seeds. A claim came back where at least one seed of "
@@ -83,6 +82,14 @@ def _portable(note: str) -> str:
     return re.sub(r"(?<=save it as ).*?([^/\\]+)[/\\]([^/\\]+)$", r"$DIABFW_DATA/\1/\2", note)
 
 
+def _page_of(paper: str) -> str:
+    return f"papers/{''.join(char if char.isalnum() else '_' for char in paper)}.md"
+
+
+def files_of(papers: Sequence[str]) -> list[str]:
+    return ["reproduce.json", "reproduce.html", *map(_page_of, papers)]
+
+
 def write(folder: Path, recipes: Sequence[Found]) -> None:
     from diabfw_reports.pages import render
     from diabfw_reports.reproduce.chart import claims_chart
@@ -98,6 +105,5 @@ def write(folder: Path, recipes: Sequence[Found]) -> None:
     ):
         recipes_of_paper = [{**f, "notes": list(map(_portable, f["notes"]))} for f in group]
         text = render("paper.md", recipes=recipes_of_paper, legend=LEGEND)
-        stem = "".join(char if char.isalnum() else "_" for char in name)
-        (folder / "papers" / f"{stem}.md").write_text(text, encoding="utf-8")
+        (folder / _page_of(name)).write_text(text, encoding="utf-8")
     write_json(folder / "reproduce.json", {"format": FORMAT, "recipes": list(recipes)})

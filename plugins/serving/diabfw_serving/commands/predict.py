@@ -1,6 +1,7 @@
 """`diabfw predict`."""
 
 import sys
+import uuid
 from pathlib import Path
 
 import click
@@ -18,7 +19,7 @@ _REFUSALS_SHOWN = 5
 @click.option(
     "--out", type=Path, metavar="FILE", help="The CSV to write. [default: standard output]"
 )
-@click.option("--overwrite", is_flag=True, help="Replace that file.")
+@click.option("--overwrite", is_flag=True, help="Replace earlier risks in that file.")
 @click.option("--explain", is_flag=True, help="Add each row's main reasons.")
 @reading_options
 def predict(
@@ -38,17 +39,20 @@ def predict(
     from diabfw_serving.predict import write_risks
 
     check_encoding(encoding)
-    if out and out.resolve() in (file.resolve(), model_file(model_path).resolve()):
-        raise InputError(f"--out {out} is an input; choose another file")
     if out and (out.is_dir() or not out.parent.is_dir()):
         raise InputError(f"--out {out} must be a file in a folder that exists")
-    if out and out.exists() and not overwrite:
-        raise InputError(f"{out} exists; choose another --out, or pass --overwrite to replace it")
+    inputs = [file, model_file(model_path)]
+    destination = None
+    if out:
+        owner = f"predict-{uuid.uuid5(uuid.NAMESPACE_URL, ascii(out.name))}"  # One for each file.
+        destination = diabfw.Destination(
+            out.parent, owner, [out.name], name="risks", overwrite=overwrite, inputs=inputs
+        )
     model = load(model_path)
     raw = model.read(file, encoding=encoding, sheet=sheet)
     scored = model.score(raw, units, explain=explain, decimal=decimal)
-    if out:
-        with diabfw.replacing(out) as written:
+    if out and destination:
+        with destination.staging() as scratch, (scratch / out.name).open("wb") as written:
             write_risks(written, raw, scored)
     else:
         write_risks(sys.stdout.buffer, raw, scored)
