@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import cli, cohort, recipe, run
 
@@ -24,6 +25,25 @@ def test_only_what_changed_is_fitted_again(seen):
     assert refitted(seen, table, **{"features.raw.steps.1.name": "new"})[0] == {"new", "spy"}
     assert refitted(seen, table, seed=1)[0] == everything
     assert refitted(seen, table.assign(x1=table.x1 + 1e-9))[0] == everything
+
+
+@pytest.mark.parametrize("changed", ["y", "person"])
+def test_other_outcomes_or_groups_on_the_same_predictors_are_fitted_again(seen, changed):
+    table = cohort(100).assign(fold=np.arange(100) // 50, person=np.arange(100))
+    fixed = {"evaluation": {"use": "by_column", "column": "fold"}, "data.group": "person"}
+    everything, _ = refitted(seen, table, **fixed)
+    other = {"y": 1 - table.y, "person": table.person // 2}[changed]
+    assert refitted(seen, table.assign(**{changed: other}), **fixed)[0] == everything
+
+
+@pytest.mark.parametrize("cache", [False, True])
+def test_each_candidate_of_a_search_has_inner_scores_of_its_own(cache):
+    for tried in ([1, 40], [40, 1]):
+        finished = run(
+            recipe({"use": "knn", "tune": {"n_neighbors": tried}}), cohort(), cache=cache
+        )
+        fits = finished.results["models"]["raw/m"]["fits"]
+        assert [fit["tuned"] for fit in fits] == [{"n_neighbors": 40}] * 5
 
 
 @pytest.mark.parametrize("what", ["_environment", "_source"])

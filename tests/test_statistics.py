@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
-from helpers import PREPARE, cohort, findings, recipe, run, value
+from helpers import PREPARE, cohort, findings, recipe, run, trained, value
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -40,11 +40,11 @@ def predictions(rows=400, seed=0):
     return diabfw.Predictions((random.random(rows) < risks).astype(int), risks, risks > 0.4, risks)
 
 
-def interval(name, made, groups=None, repeat=None):
+def interval(name, made, groups=None, repeat=None, fold=None):
     zeros = np.zeros(len(made.outcome), dtype=int)
     layout = diabfw.Layout(
         zeros if repeat is None else repeat,
-        zeros,
+        zeros if fold is None else fold,
         np.arange(len(zeros)) if groups is None else groups,
     )
     found = diabfw.estimate(diabfw.component("metric", name), made, layout)
@@ -85,6 +85,38 @@ def test_a_shares_interval_is_wilsons(found, missed):
     )
     expected = stats.binomtest(found + 1, found + 1 + missed).proportion_ci(method="wilson")
     np.testing.assert_allclose(interval("sensitivity", made), expected, atol=1e-6)
+
+
+def margin_of(bounds, share):
+    """The quantile times the standard error, undone from Wilson's interval."""
+    low = bounds[0]
+    return (share - low) * math.sqrt(share * (1 - share) / (low * (1 - low)))
+
+
+@pytest.mark.parametrize(("name", "signal"), [("accuracy", 1), ("auc", 0), ("auc", 1)])
+def test_several_folds_widen_an_interval_by_the_documented_factor(name, signal):
+    random, outcome, fold = np.random.default_rng(0), np.tile([0, 1], 500), np.arange(1000) // 200
+    scores = stats.norm.cdf(random.normal(size=1000) + signal * (outcome - 0.5))
+    made = diabfw.Predictions(outcome, scores, scores > 0.5, scores)
+    if name == "auc":
+        wins = [np.greater.outer(each[1::2], each[::2]) for each in np.split(scores, 5)]
+        share = np.mean(wins)
+        variance = sum(w.mean(0).var(ddof=1) + w.mean(1).var(ddof=1) for w in wins) / 100 / 5**2
+        factor = 1.3 + 1.2 / (1 + (share - 0.5) ** 2 / variance / 8**2)
+    else:
+        share = np.mean(made.decision == outcome)
+        variance, factor = share * (1 - share) / 1000, 1.3
+    assert margin_of(interval(name, made, fold=fold), share) == pytest.approx(
+        stats.norm.ppf(0.975) * math.sqrt(factor * variance)
+    )
+
+
+@pytest.mark.parametrize("groups", [3, 6, 40])
+def test_few_groups_get_students_interval_for_the_mean_of_their_means(groups):
+    made, group = predictions(30 * groups), np.arange(30 * groups) % groups
+    means = np.bincount(group, (made.risk - made.outcome) ** 2) / 30
+    expected = np.ptp(stats.ttest_1samp(means, 0).confidence_interval()) / 2
+    assert margin_of(interval("brier", made, group), means.mean()) == pytest.approx(expected)
 
 
 def test_the_aucs_interval_covers_the_truth_on_a_small_test_set():
@@ -154,6 +186,21 @@ def test_t_tests_equal_their_references_and_models_that_are_alike_are_called_so(
     assert baseline["baseline: logistic", "auc"] == pytest.approx(value(finished))
 
 
+@pytest.mark.parametrize(("primary", "verdict"), [("raw/lr", "better"), ("raw/dt", "worse")])
+def test_a_verdict_needs_both_tests(primary, verdict):
+    models = TWO | {"dt": {"use": "decision_tree", "max_depth": 1, "features": ["raw"]}}
+
+    def compared(folds):
+        document = recipe(
+            models=models, primary=primary, evaluation={"use": "kfold", "folds": folds}
+        )
+        return analyse(document, cohort(600), "comparisons").table("comparisons").iloc[0]
+
+    weak, strong = compared(2), compared(10)
+    assert weak.auc_p_adjusted < 0.05 < weak.corrected_t_p_adjusted
+    assert (weak.verdict, strong.verdict) == ("the tests disagree", f"primary is {verdict}")
+
+
 def test_shared_groups_get_a_cluster_bootstrap_that_copies_do_not_sharpen():
     table = cohort(400).assign(fold=np.arange(400) % 2)
     document = recipe(
@@ -211,6 +258,15 @@ def test_a_chosen_threshold_is_the_best_point_of_the_roc_curve(seed, wanted):
     assert point(sensitivity=wanted)[0] == pytest.approx(false[true >= wanted - 1e-12].min())
     assert point(specificity=wanted)[1] == pytest.approx(true[1 - false >= wanted - 1e-12].max())
     assert np.diff(point(youden=True))[0] == pytest.approx((true - false).max())
+
+
+@pytest.mark.parametrize("threshold", [0.0, 0.2, 0.85])
+def test_a_typed_threshold_decides_in_the_run_and_in_its_saved_model(threshold):
+    finished = trained(recipe(decision={"threshold": threshold}), cohort(), "out")
+    rows, new = finished.predictions, diabfw.load("out").predict(cohort(200, seed=1))
+    assert (rows.decision == (rows.score > threshold)).all()
+    assert (new.decision == (new.risk > threshold))[new.risk.notna()].all()
+    assert new.risk.notna().sum() > 190
 
 
 def test_a_sensitivity_is_reached_on_new_rows_even_by_a_model_that_memorises():
