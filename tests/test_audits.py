@@ -8,8 +8,8 @@ import pytest
 from helpers import cli, cohort, recipe
 
 import diabfw
+from diabfw_audits.rows import rows_needed
 from diabfw_datasets.drafting.recipe import Draft
-from diabfw_evaluation.audits.rows import rows_needed
 
 TABLE = cohort(1000, prevalence=0.2)
 CASE = TABLE.y == 1

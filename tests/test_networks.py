@@ -9,7 +9,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 
 import diabfw
 from diabfw_kit.layers import LSTM, ConvPool
-from diabfw_kit.prng import new_key
+from diabfw_kit.networks.prng import new_key
 
 
 def assert_same_values_and_gradients(ours, stock, params, sequence):

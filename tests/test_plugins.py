@@ -15,8 +15,8 @@ from helpers import ROOT, cli, cohort, recipe, run, saved
 
 import diabfw
 from diabfw import registry
-from diabfw_kit.authoring.describing import describe
-from diabfw_kit.authoring.scaffold import scaffold
+from diabfw_authoring.describing import describe
+from diabfw_authoring.scaffold import scaffold
 from diabfw_kit.conformance import assert_conforms, run_checks
 
 BUILT_IN = [entry for entry in diabfw.entries(*diabfw.STAGE_KINDS) if entry.package == "diabfw"]

@@ -1,1 +1,1 @@
-"""Voting, stacking, selection and search."""
+"""Voting, stacking and selection."""

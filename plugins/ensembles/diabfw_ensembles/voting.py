@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from diabfw import Ballots, Combiner, Context, Ensemble, Floats, Members, Predictions, option
-from diabfw_ensembles.judging import Judged
+from diabfw_kit.judging import Judged
 
 
 @attrs.frozen(eq=False)

@@ -1,1 +1,1 @@
-"""Plots, explanations and pages."""
+"""The report of a run."""

@@ -21,7 +21,7 @@ class Report(Writer):
         self.draw(run, run.folder)
 
     def draw(self, run: Run, folder: Path) -> None:
-        from diabfw_reports.pages import render
+        from diabfw_kit.pages import render
 
         sections = []
         for name, kind in sorted(
@@ -36,7 +36,7 @@ class Report(Writer):
                 blocks = [{"kind": "Paragraph", "text": why, "warning": True}]
             if blocks:
                 sections.append({"name": name, "title": kind.title, "blocks": blocks})
-        page = render("report.html", results=run.results, sections=sections)
+        page = render("diabfw_reports", "report.html", results=run.results, sections=sections)
         (folder / "report.html").write_bytes(page.encode())
 
 

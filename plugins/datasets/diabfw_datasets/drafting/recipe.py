@@ -10,12 +10,12 @@ import numpy as np
 import diabfw
 from diabfw import Cohort, DataRequest, Finding, InputError
 from diabfw_datasets.drafting.columns import draft_variable, plausible_range
-from diabfw_kit.authoring.describing import toml
 from diabfw_kit.tables import words
 from diabfw_kit.tables.cells import Style
 from diabfw_kit.tables.cohorts import LEFT_OUT, build_cohort
 from diabfw_kit.tables.reader import Reader
 from diabfw_kit.tables.units import guess_quantity
+from diabfw_kit.toml_text import toml
 
 _MOST_LABELS = 10
 _LEAVES_OUT = ("giveaway-value", "giveaway-missing", "nearly-empty", "constant")

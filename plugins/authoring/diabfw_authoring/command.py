@@ -37,13 +37,13 @@ def plugins() -> None:
 @click.option("--long", is_flag=True, help="Add options, defaults and an example.")
 def list_plugins(kind: str | None, long: bool, as_json: bool) -> None:
     """List every component, and any that is broken."""
-    from diabfw_kit.authoring.catalogue import catalogue
+    from diabfw_authoring.catalogue import catalogue
 
     found = catalogue(kind, describe_built_in=as_json or long)
     if as_json:
         click.echo(json.dumps(found, indent=1))
     elif long:
-        from diabfw_kit.authoring.describing import as_text
+        from diabfw_authoring.describing import as_text
 
         click.echo("\n\n".join(map(as_text, found)))
     else:
@@ -61,7 +61,7 @@ def list_plugins(kind: str | None, long: bool, as_json: bool) -> None:
 @click.option("--kind", type=_KIND, help="Where two kinds share the name.")
 def show(name: str, kind: str | None) -> None:
     """Print a component's package, options, defaults and an example."""
-    from diabfw_kit.authoring.describing import as_text, describe
+    from diabfw_authoring.describing import as_text, describe
 
     click.echo("\n\n".join(as_text(describe(entry)) for entry in _named(name, kind)))
 
@@ -88,7 +88,7 @@ def check(name: str, kind: str | None) -> None:
 @click.option("--kind", type=_KIND, required=True, help="The kind of stage.")
 def new(name: str, kind: str) -> None:
     """Write a package, diabfw-NAME, with a working component and its test."""
-    from diabfw_kit.authoring.scaffold import scaffold
+    from diabfw_authoring.scaffold import scaffold
 
     folder = scaffold(name, kind, Path())
     click.echo(f"Wrote {folder}. Next:\n  pip install ./{folder}\n  diabfw plugins check {name}")
@@ -98,7 +98,7 @@ def new(name: str, kind: str) -> None:
 @click.option("--package", metavar="NAME", help="Only this package's components.")
 def reference(package: str | None) -> None:
     """Print a reference of every recipe key and component, as Markdown."""
-    from diabfw_kit.authoring.describing import reference_page
+    from diabfw_authoring.describing import reference_page
 
     click.echo(reference_page(package), nl=False)
 
@@ -107,7 +107,7 @@ def reference(package: str | None) -> None:
 @click.option("--package", metavar="NAME", help="Only this package's components.")
 def schema(package: str | None) -> None:
     """Print a JSON Schema of recipes, for completion in editors."""
-    from diabfw_kit.authoring.schema import recipe_schema
+    from diabfw_authoring.schema import recipe_schema
 
     click.echo(json.dumps(recipe_schema(package), indent=1))
 

@@ -20,9 +20,9 @@ import optax
 from flax.traverse_util import flatten_dict
 
 from diabfw import Context, Floats, Ints, Sample
-from diabfw_kit.forward import WithOutput, forward, jit
-from diabfw_kit.optimizers import OPTIMIZERS
-from diabfw_kit.prng import new_key
+from diabfw_kit.networks.forward import WithOutput, forward, jit
+from diabfw_kit.networks.optimizers import OPTIMIZERS
+from diabfw_kit.networks.prng import new_key
 
 if TYPE_CHECKING:
     from diabfw_kit.networks import Network

@@ -1,7 +1,6 @@
 """Describes a component from its class: for the terminal, for JSON and for the reference page."""
 
 import inspect
-import json
 import textwrap
 from typing import Any
 
@@ -9,6 +8,7 @@ import attrs
 
 import diabfw
 from diabfw import InputError
+from diabfw_kit.toml_text import toml
 
 _PLACES = {
     "dataset": "[data]",
@@ -22,16 +22,6 @@ _PLACES = {
     **dict.fromkeys(("preprocessor", "resampler", "extractor"), "[[features.raw.steps]]"),
 }
 _SHOWN_IN_AN_EXAMPLE = 3
-
-
-def toml(value: object) -> str:
-    """A value as it stands on one line of a recipe."""
-    if isinstance(value, dict):
-        inner = ", ".join(f"{key} = {toml(item)}" for key, item in value.items())
-        return f"{{ {inner} }}" if inner else "{}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(toml, value))}]"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def options_of(kind: type) -> list[dict[str, Any]]:

@@ -36,7 +36,7 @@ class FittedNetwork(Transformer, Scorer):
         return expit(self._forward(features)[1].astype(float))
 
     def _forward(self, features: Features) -> tuple[Floats, Floats]:
-        from diabfw_kit.forward import forward
+        from diabfw_kit.networks.forward import forward
 
         return forward(self.module, self.weights, features.values)
 
@@ -65,7 +65,7 @@ class Network(Extractor, Classifier):
     )
 
     has_curves: ClassVar[bool] = True
-    imports: ClassVar[tuple[str, ...]] = ("diabfw_kit.trainer",)
+    imports: ClassVar[tuple[str, ...]] = ("diabfw_kit.networks.trainer",)
 
     @abstractmethod
     def build(self) -> "nn.Module":
@@ -79,7 +79,7 @@ class Network(Extractor, Classifier):
         return self.patience is not None
 
     def fit(self, train: Sample, context: Context) -> FittedNetwork:
-        from diabfw_kit.trainer import train_network
+        from diabfw_kit.networks.trainer import train_network
 
         return FittedNetwork(self.build(), *train_network(self, train, context))
 

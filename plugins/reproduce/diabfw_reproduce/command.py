@@ -28,7 +28,7 @@ def reproduce(
 ) -> None:
     """Set each paper's claims beside its protocol and a leak-free study."""
     from diabfw import Destination
-    from diabfw_reports.reproduce import measuring, writing
+    from diabfw_reproduce import measuring, writing
 
     papers = measuring.load_papers(recipes)
     destination = Destination(

@@ -9,7 +9,7 @@ from typing import Any
 import attrs
 
 from diabfw import Context, Predictions, Tuner, option
-from diabfw_ensembles.judging import Judged
+from diabfw_kit.judging import Judged
 
 MOST_CANDIDATES = 10_000
 

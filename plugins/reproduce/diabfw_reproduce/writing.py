@@ -91,19 +91,24 @@ def files_of(papers: Sequence[str]) -> list[str]:
 
 
 def write(folder: Path, recipes: Sequence[Found]) -> None:
-    from diabfw_reports.pages import render
-    from diabfw_reports.reproduce.chart import claims_chart
+    from diabfw_kit.pages import render
+    from diabfw_reproduce.chart import claims_chart
 
     shown = [{**found, "table": table_of(found), "notes": notes_of(found)} for found in recipes]
     with styled():
         charts = [claims_chart(found, split_name) for found in recipes]
-    page = render("reproduce.html", recipes=list(zip(shown, charts, strict=True)), legend=LEGEND)
+    page = render(
+        "diabfw_reproduce",
+        "reproduce.html",
+        recipes=list(zip(shown, charts, strict=True)),
+        legend=LEGEND,
+    )
     (folder / "reproduce.html").write_text(page, encoding="utf-8")
     (folder / "papers").mkdir()
     for name, group in itertools.groupby(
         sorted(shown, key=lambda f: f["paper"]), lambda f: f["paper"]
     ):
         recipes_of_paper = [{**f, "notes": list(map(_portable, f["notes"]))} for f in group]
-        text = render("paper.md", recipes=recipes_of_paper, legend=LEGEND)
+        text = render("diabfw_reproduce", "paper.md", recipes=recipes_of_paper, legend=LEGEND)
         (folder / _page_of(name)).write_text(text, encoding="utf-8")
     write_json(folder / "reproduce.json", {"format": FORMAT, "recipes": list(recipes)})

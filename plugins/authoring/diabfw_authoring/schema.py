@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 import attrs
 
 import diabfw
-from diabfw_kit.authoring.describing import describe, options_of
+from diabfw_authoring.describing import describe, options_of
 
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", Path: "string"}
 _BOUNDS = {

@@ -7,7 +7,7 @@ import diabfw
 
 
 def _describe(entry: Any) -> dict[str, Any]:
-    from diabfw_kit.authoring.describing import describe
+    from diabfw_authoring.describing import describe
 
     return describe(entry)
 
