@@ -61,7 +61,7 @@ from .saving import restore_predictor as restore_predictor
 from .scheduling import available_cores as available_cores
 from .settings import DEFAULT_AUDITS as DEFAULT_AUDITS
 from .settings import Settings as Settings
-from .spreadsheets import as_text as as_text
+from .spreadsheets import escape_cell as escape_cell
 from .stages import ANY_INPUT as ANY_INPUT
 from .stages import Analysis as Analysis
 from .stages import Audit as Audit

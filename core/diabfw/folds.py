@@ -12,7 +12,7 @@ from diabfw.cache import Cache
 from diabfw.data import Predictions, Split
 from diabfw.errors import Fault, InputError, StageError
 from diabfw.fitted import Batch, Predictor
-from diabfw.graph import FeatureSet, Model, Node, Result, Use, nodes_of, uses_of
+from diabfw.graph import FeatureSet, ModelNode, Node, Result, Use, nodes_of, uses_of
 from diabfw.guards import blaming
 from diabfw.once import Memo, Once
 from diabfw.scheduling import Task
@@ -148,7 +148,7 @@ class Fold:
             {
                 node.name: functools.partial(self._open()[0].curves, node)
                 for node in curved
-                if isinstance(node, FeatureSet | Model)
+                if isinstance(node, FeatureSet | ModelNode)
                 and any(getattr(use.component, "has_curves", False) for use in uses_of(node))
             },
         )

@@ -61,7 +61,7 @@ class FeatureSet:
 
 
 @attrs.frozen(eq=False)
-class Model:
+class ModelNode:
     name: str
     features: FeatureSet
     use: Use
@@ -83,9 +83,9 @@ class Model:
     def gives_risk(self) -> bool:
         return bool(self.use.component.gives_risk) and not self.features.resamplers()
 
-    def candidate(self, options: Mapping[str, Any]) -> "Model":
+    def candidate(self, options: Mapping[str, Any]) -> "ModelNode":
         """This model with those options, and nothing left to tune."""
-        return Model(self.name, self.features, self.use.with_options(options))
+        return ModelNode(self.name, self.features, self.use.with_options(options))
 
     def identity(self) -> str:
         return json.dumps([self.name, self.use.identity(), self.features.identity()])
@@ -102,14 +102,14 @@ class Vote:
         return (*nodes_of(self.members), self)
 
 
-Result: TypeAlias = Model | Vote
-Node: TypeAlias = FeatureSet | Model | Vote
+Result: TypeAlias = ModelNode | Vote
+Node: TypeAlias = FeatureSet | ModelNode | Vote
 
 
 def uses_of(node: Node) -> tuple[Use, ...]:
     if isinstance(node, FeatureSet):
         return node.steps
-    return (node.use, node.tuner) if isinstance(node, Model) and node.tuner else (node.use,)
+    return (node.use, node.tuner) if isinstance(node, ModelNode) and node.tuner else (node.use,)
 
 
 def nodes_of(results: Iterable[Result]) -> list[Node]:

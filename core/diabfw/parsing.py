@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 import attrs
 
 from diabfw import registry
+from diabfw.documents import Document
 from diabfw.errors import Fault, InputError, suggest
-from diabfw.graph import FeatureSet, Model, Result, Use, Vote
-from diabfw.settings import Table
+from diabfw.graph import FeatureSet, ModelNode, Result, Use, Vote
 from diabfw.structuring import structure
 
 T = TypeVar("T")
@@ -49,7 +49,7 @@ class Parser:
         return names
 
     def use(
-        self, kinds: Sequence[str], table: Table, path: str, own_keys: Sequence[str] = ()
+        self, kinds: Sequence[str], table: Document, path: str, own_keys: Sequence[str] = ()
     ) -> Use | None:
         """The component that a table names. `own_keys` are the recipe's, not the component's."""
         name = table.get("use")
@@ -70,7 +70,7 @@ class Parser:
         return None if component is None else Use(entry, component, path, str(name))
 
     def steps(self, tables: object, path: str) -> tuple[Use, ...] | None:
-        listed = self.read(tuple[Table, ...], tables, path)
+        listed = self.read(tuple[Document, ...], tables, path)
         if listed is None:
             return None
         return complete([self.use(STEP_KINDS, t, f"{path}[{n}]") for n, t in enumerate(listed)])
@@ -84,7 +84,9 @@ def complete(parts: Iterable[T | None]) -> tuple[T, ...] | None:
 
 
 class GraphBuilder:
-    def __init__(self, parser: Parser, features: Table, models: Table, ensembles: Table) -> None:
+    def __init__(
+        self, parser: Parser, features: Document, models: Document, ensembles: Document
+    ) -> None:
         self._parser = parser
         self._tables = {"features": features, "ensembles": ensembles}
         self._open: list[tuple[str, str]] = []
@@ -117,7 +119,7 @@ class GraphBuilder:
         name: str,
         asked_by: str,
         built: dict[str, T | None],
-        build: Callable[[str, Table], T | None],
+        build: Callable[[str, Document], T | None],
     ) -> T | None:
         if name in built:
             return built[name]
@@ -137,7 +139,7 @@ class GraphBuilder:
             self._open.pop()
         return built.get(name)
 
-    def _build_feature_set(self, name: str, table: Table) -> FeatureSet | None:
+    def _build_feature_set(self, name: str, table: Document) -> FeatureSet | None:
         parser, path = self._parser, f"features.{name}"
         for key in table.keys() - {"from", "steps"}:
             parser.fault(f"{path}.{key}", f"unknown key. {suggest(key, ['from', 'steps'])}")
@@ -154,13 +156,13 @@ class GraphBuilder:
             )
         return FeatureSet(name, inputs, steps)
 
-    def _add_models(self, name: str, table: Table) -> None:
+    def _add_models(self, name: str, table: Document) -> None:
         parser, path = self._parser, f"models.{name}"
         use = parser.use(["classifier"], table, path, ("features", "tune", "search"))
         space = self._space(table, use, path) if use else None
         tuner = None
         if "tune" in table:
-            search = parser.read(Table, table.get("search", {}), f"{path}.search") or {}
+            search = parser.read(Document, table.get("search", {}), f"{path}.search") or {}
             tuner = parser.use(["tuner"], {"use": "grid", **search}, f"{path}.search")
             for objection in tuner.component.objections(space) if tuner and space else ():
                 parser.fault(f"{path}.tune", objection)
@@ -177,13 +179,15 @@ class GraphBuilder:
             result = f"{source}/{name}"
             self.results[result] = None
             if use and features and space is not None:
-                self.results[result] = Model(result, features, use, space, tuner if space else None)
+                self.results[result] = ModelNode(
+                    result, features, use, space, tuner if space else None
+                )
 
-    def _space(self, table: Table, use: Use, path: str) -> Mapping[str, tuple[Any, ...]] | None:
+    def _space(self, table: Document, use: Use, path: str) -> Mapping[str, tuple[Any, ...]] | None:
         """The values to try for each option, each checked as the option itself would be."""
         parser, before = self._parser, len(self._parser.faults)
         path = f"{path}.tune"
-        asked = dict(_dotted(parser.read(Table, table.get("tune", {}), path) or {}))
+        asked = dict(_dotted(parser.read(Document, table.get("tune", {}), path) or {}))
         space = parser.read(dict[str, tuple[Any, ...]], asked, path) or {}
         for key, values in space.items():
             for value in values:
@@ -192,7 +196,7 @@ class GraphBuilder:
                 parser.fault(f"{path}.{key}", "needs at least one value to try")
         return space if len(parser.faults) == before else None
 
-    def _build_vote(self, name: str, table: Table) -> Vote | None:
+    def _build_vote(self, name: str, table: Document) -> Vote | None:
         parser, path = self._parser, f"ensembles.{name}"
         use = parser.use(["ensemble"], table, path, ("members",))
         names = parser.names(table.get("members", []), f"{path}.members")
@@ -203,7 +207,7 @@ class GraphBuilder:
         return Vote(name, members, use) if use and members else None
 
 
-def _dotted(table: Table) -> Iterator[tuple[str, object]]:
+def _dotted(table: Document) -> Iterator[tuple[str, object]]:
     for key, value in table.items():
         if isinstance(value, dict):
             yield from ((f"{key}.{inner}", item) for inner, item in _dotted(value))

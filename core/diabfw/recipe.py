@@ -9,7 +9,7 @@ import attrs
 from diabfw import registry
 from diabfw.documents import Document, assign, find_recipe, merge, read_document, without_removed
 from diabfw.errors import Fault, InputError, suggest
-from diabfw.graph import Model, Result, Use, Vote, nodes_of, uses_of
+from diabfw.graph import ModelNode, Result, Use, Vote, nodes_of, uses_of
 from diabfw.parsing import GraphBuilder, Parser
 from diabfw.settings import (
     DEFAULT_ANALYSES,
@@ -68,7 +68,7 @@ class Recipe:
     def only(self, names: Collection[str], *, members: bool = True) -> "Recipe":
         """This recipe with just these results and their members, which do not change."""
         kept = {name: self.results[name] for name in names}
-        inner = [n for n in nodes_of(kept.values()) if members and isinstance(n, Model | Vote)]
+        inner = [n for n in nodes_of(kept.values()) if members and isinstance(n, ModelNode | Vote)]
         return attrs.evolve(self, results=kept | {node.name: node for node in inner})
 
     def uses(self) -> list[Use]:
@@ -105,7 +105,7 @@ class Recipe:
             if isinstance(node, Vote):
                 members = [member.name for member in node.members]
                 document["ensembles"][node.name] = {**node.use.table(), "members": members}
-            elif isinstance(node, Model):
+            elif isinstance(node, ModelNode):
                 name = node.name.partition("/")[2]
                 features = self.settings.models[name]["features"]
                 table = document["models"].setdefault(name, node.use.table())

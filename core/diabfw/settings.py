@@ -1,12 +1,11 @@
 """The parts of a recipe that belong to no plugin."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Literal
 
 import attrs
 
+from diabfw.documents import Document
 from diabfw.options import option
-
-Table: TypeAlias = dict[str, Any]
 
 DEFAULT_METRICS = (
     "auc",
@@ -69,7 +68,7 @@ class Inner:
 class Leaks:
     """What only a paper's protocol may set."""
 
-    before_split: dict[str, tuple[Table, ...]] = option(
+    before_split: dict[str, tuple[Document, ...]] = option(
         "Named lists of steps, run in order on the whole table.", {}
     )
     refit_on_test: tuple[str, ...] = option("Steps that are fitted again on the test rows.", ())
@@ -82,7 +81,7 @@ class Departure:
     """One way in which a paper's protocol differs from the leak-free recipe."""
 
     why: str = option("What the paper does, in a sentence.")
-    set: Table = option("Recipe keys to override, merged as `extends` merges them.")
+    set: Document = option("Recipe keys to override, merged as `extends` merges them.")
 
 
 @attrs.frozen
@@ -90,7 +89,7 @@ class Claim:
     model: str = option("The result that the paper reports.")
     metric: str = option("Its metric.")
     value: float = option("The figure as printed, as a share rather than a percentage.")
-    evaluation: Table | None = option("The split it was measured on, if not the recipe's.", None)
+    evaluation: Document | None = option("The split it was measured on, if not the recipe's.", None)
     private: str = option("The cohort that it was measured on, if nobody else can get that.", "")
 
 
@@ -113,22 +112,24 @@ class Settings:
     seed: int = option("Every random draw derives from this.", 42, at_least=0)
     primary: str = option("The result that is reported first; by default, the first one.", "")
     metrics: tuple[str, ...] = option("The metrics to report.", DEFAULT_METRICS)
-    listeners: tuple[Table, ...] = option("Plugins that follow the run, for tracking.", ())
-    data: Table | None = option("The dataset.", None)
-    evaluation: Table = option("The splitter.", {"use": "kfold"})
+    listeners: tuple[Document, ...] = option("Plugins that follow the run, for tracking.", ())
+    data: Document | None = option("The dataset.", None)
+    evaluation: Document = option("The splitter.", {"use": "kfold"})
     inner: Inner = option("Splits inside the training rows.", Inner())
     decision: Decision = option("The threshold.", Decision())
-    calibration: Table | None = option(
+    calibration: Document | None = option(
         "A calibrator for every result, not just those that need one.", None
     )
     audits: tuple[str, ...] = option("Audits to run besides the built-in ones.", ())
-    analyses: dict[str, bool | Table] = option("Options for an analysis, or false to skip it.", {})
+    analyses: dict[str, bool | Document] = option(
+        "Options for an analysis, or false to skip it.", {}
+    )
     outputs: tuple[Literal["model", "report"], ...] = option(
         "The built-in files to write.", ("model", "report")
     )
-    writers: tuple[Table, ...] = option("Plugins that add files to the run's folder.", ())
-    features: dict[str, Table] = option("Named feature sets.", {})
-    models: dict[str, Table] = option("Named classifiers.", {})
-    ensembles: dict[str, Table] = option("Named combinations of results.", {})
+    writers: tuple[Document, ...] = option("Plugins that add files to the run's folder.", ())
+    features: dict[str, Document] = option("Named feature sets.", {})
+    models: dict[str, Document] = option("Named classifiers.", {})
+    ensembles: dict[str, Document] = option("Named combinations of results.", {})
     leaks: Leaks | None = option("Set by a paper's protocol alone.", None)
     paper: Paper | None = option("The paper that the recipe reproduces.", None)

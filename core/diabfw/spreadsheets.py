@@ -12,7 +12,7 @@ _NUMBER = re.compile(r"[+-]?[\d.,]+([eE][+-]?\d+)?")
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
-def as_text(cell: str) -> str:
+def escape_cell(cell: str) -> str:
     """A quote goes before what a spreadsheet would take for a formula. A number is left alone."""
     is_formula = cell.startswith(_STARTS_A_FORMULA) and not _NUMBER.fullmatch(cell)
     return f"'{cell}" if is_formula else cell
@@ -24,7 +24,7 @@ def write_table(path: Path, table: "pd.DataFrame") -> None:
     cells = table.astype(object).where(table.notna(), "")
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         csv.writer(file, quoting=csv.QUOTE_NONNUMERIC).writerows(
-            [as_text(cell) if isinstance(cell, str) else cell + 0 for cell in row]
+            [escape_cell(cell) if isinstance(cell, str) else cell + 0 for cell in row]
             for row in (table.columns, *cells.to_numpy())
         )
 

@@ -10,7 +10,7 @@ import numpy as np
 from diabfw.data import SYNTHETIC, Cohort, Finding, Sample, Split
 from diabfw.errors import Fault, InputError
 from diabfw.fitted import FittedStep
-from diabfw.graph import FeatureSet, Model, Node, Use, nodes_of
+from diabfw.graph import FeatureSet, ModelNode, Node, Use, nodes_of
 from diabfw.guards import blaming, irregular_columns, refusals
 from diabfw.recipe import Recipe, RecipeError, RecipeSource, load_recipe
 from diabfw.repeats import group_repeats
@@ -194,7 +194,7 @@ def _unacceptable_inputs(recipe: Recipe, cohort: Cohort) -> Iterator[Fault]:
                 yield from (Fault(step.path, reason) for reason in refusals(step, irregular))
                 irregular = {k: v for k, v in irregular.items() if k in step.component.passes_on}
             after[node] = irregular
-        elif isinstance(node, Model):
+        elif isinstance(node, ModelNode):
             for reason in refusals(node.use, after[node.features]):
                 yield Fault(node.use.path, f"on feature set {node.features.name!r}, {reason}")
 
@@ -216,7 +216,7 @@ def _untrainable(
         return
     for result in recipe.results.values():
         expected = counts[worst]
-        for use in result.all_uses() if isinstance(result, Model) else ():
+        for use in result.all_uses() if isinstance(result, ModelNode) else ():
             outcome = np.repeat([0, 1], expected)
             yield from (Fault(use.path, reason) for reason in use.component.objections(outcome))
             if use.entry.kind == "resampler":

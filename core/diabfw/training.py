@@ -23,7 +23,7 @@ from diabfw.fitted import (
     join,
     odds_factor,
 )
-from diabfw.graph import FeatureSet, Model, Result, Use, Vote
+from diabfw.graph import FeatureSet, ModelNode, Result, Use, Vote
 from diabfw.guards import acceptable, blaming, checked_features
 from diabfw.once import Memo, Once
 from diabfw.partition import deal, inner_folds
@@ -131,7 +131,7 @@ class TrainingSet:
         )
 
     def _gives_risk(self, node: Result) -> bool:
-        if isinstance(node, Model):
+        if isinstance(node, ModelNode):
             return self._tuned(node)[0].gives_risk
         return node.use.component.gives_risk and all(map(self._gives_risk, node.members))
 
@@ -198,31 +198,35 @@ class TrainingSet:
             rows = Once(functools.partial(_transformed, step, rows))
         return fitted, rows
 
-    def _fit_model(self, model: Model, tuned: Mapping[str, Any], keep: bool = True) -> FittedModel:
+    def _fit_model(
+        self, model: ModelNode, tuned: Mapping[str, Any], keep: bool = True
+    ) -> FittedModel:
         # The whole chain forgoes the validation rows, so no earlier step has learned from them.
         home = self._memo("fitting", self._set_validation_aside) if model.stops_early else self
         return home._fit_here(model, tuned, keep)
 
-    def _fit_here(self, model: Model, tuned: Mapping[str, Any], keep: bool = True) -> FittedModel:
+    def _fit_here(
+        self, model: ModelNode, tuned: Mapping[str, Any], keep: bool = True
+    ) -> FittedModel:
         features, rows = self._features(model.features)
         key = (model.identity(), model.all_uses()) if keep else None
         learn = functools.partial(self._learn, model.use, model.name, key, rows, features)
         scorer = self._memo(model.identity(), learn) if keep else learn()
         return FittedModel(model.name, model.use, features, scorer, unstructure(dict(tuned)))
 
-    def curves(self, node: Model | FeatureSet, most_rows: int) -> dict[str, list[float]]:
+    def curves(self, node: ModelNode | FeatureSet, most_rows: int) -> dict[str, list[float]]:
         """The learning curves of a model, or of the last step of a set that has any.
 
         One that stops early has them already. Any other is fitted once more, with validation rows.
         """
-        if isinstance(node, Model):
+        if isinstance(node, ModelNode):
             node = self._tuned(node)[0]
-        uses = node.all_uses() if isinstance(node, Model) else node.all_steps()
+        uses = node.all_uses() if isinstance(node, ModelNode) else node.all_steps()
         if [use for use in uses if use.component.has_curves][-1].component.stops_early:
             home = self._memo("fitting", self._set_validation_aside)
         else:
             home = self._memo("tracing", lambda: self._tracing_set(most_rows))
-        if isinstance(node, Model):
+        if isinstance(node, ModelNode):
             return home._fit_here(node, {}).scorer.curves()
         steps = home._features(node)[0].steps
         return [step for step in steps if step.use.component.has_curves][-1].transformer.curves()
@@ -275,7 +279,7 @@ class TrainingSet:
     def _held_out_outcome(self) -> Ints:
         return np.concatenate([self._rows().outcome[f.positions] for f in self._held_out_folds()])
 
-    def _inner_scores(self, model: Model, fold: InnerFold) -> Floats:
+    def _inner_scores(self, model: ModelNode, fold: InnerFold) -> Floats:
         """Only the scores of an inner fit are kept: a search makes hundreds of such fits."""
 
         def score() -> Floats:
@@ -289,7 +293,7 @@ class TrainingSet:
             lambda: self._cached(key, score, lambda s: {"scores": s}, lambda s: s["scores"]),
         )
 
-    def _tuned(self, node: Model) -> tuple[Model, Mapping[str, Any]]:
+    def _tuned(self, node: ModelNode) -> tuple[ModelNode, Mapping[str, Any]]:
         def predict(options: Mapping[str, Any]) -> list[Predictions]:
             found = []
             for fold in self._inner_folds():
@@ -298,7 +302,7 @@ class TrainingSet:
                 found.append(Predictions(outcome, scores, scores > OWN_THRESHOLD, scores))
             return found
 
-        def search() -> tuple[Model, Mapping[str, Any]]:
+        def search() -> tuple[ModelNode, Mapping[str, Any]]:
             if node.tuner is None:
                 return node, {}
             context = self._context(f"{node.name} search")

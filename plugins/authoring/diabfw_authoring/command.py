@@ -43,9 +43,9 @@ def list_plugins(kind: str | None, long: bool, as_json: bool) -> None:
     if as_json:
         click.echo(json.dumps(found, indent=1))
     elif long:
-        from diabfw_authoring.describing import as_text
+        from diabfw_authoring.describing import terminal_entry
 
-        click.echo("\n\n".join(map(as_text, found)))
+        click.echo("\n\n".join(map(terminal_entry, found)))
     else:
         rows = [
             [each["kind"], each["name"], each["package"], each["problem"] or ""] for each in found
@@ -61,9 +61,9 @@ def list_plugins(kind: str | None, long: bool, as_json: bool) -> None:
 @click.option("--kind", type=_KIND, help="Where two kinds share the name.")
 def show(name: str, kind: str | None) -> None:
     """Print a component's package, options, defaults and an example."""
-    from diabfw_authoring.describing import as_text, describe
+    from diabfw_authoring.describing import describe, terminal_entry
 
-    click.echo("\n\n".join(as_text(describe(entry)) for entry in _named(name, kind)))
+    click.echo("\n\n".join(terminal_entry(describe(entry)) for entry in _named(name, kind)))
 
 
 @plugins.command()

@@ -100,7 +100,7 @@ def _default(option: dict[str, Any]) -> str:
     )
 
 
-def as_text(described: dict[str, Any]) -> str:
+def terminal_entry(described: dict[str, Any]) -> str:
     heading = (
         f"{described['name']}: {described['kind']}, from {described['package']} "
         f"{described['version']}"

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @attrs.frozen
-class Table(TableDataset):
+class OwnTable(TableDataset):
     """Your own table: CSV, TSV, Excel, Parquet, SPSS, Stata or SAS, or a DataFrame in Python."""
 
     path: Path | None = option("The file, relative to the recipe.", None)

@@ -51,7 +51,7 @@ class Lstm(nn.Module):
         return _drop(LSTM(self.units)(sequence), self.dropout, training)
 
 
-class Transformer(nn.Module):
+class Attention(nn.Module):
     width: int
     heads: int
     blocks: int

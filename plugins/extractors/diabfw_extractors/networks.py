@@ -76,7 +76,7 @@ class CnnLstm(Lstm):
 
 
 @attrs.frozen
-class Transformer(_BuiltIn):
+class TransformerNetwork(_BuiltIn):
     """Self-attention over a token for each feature, after Gorishniy et al. (2021)."""
 
     width: int = option("The size of a token.", 16, **_SIZE)
@@ -91,4 +91,4 @@ class Transformer(_BuiltIn):
     def build(self) -> "nn.Module":
         from diabfw_extractors import modules
 
-        return modules.Transformer(self.width, self.heads, self.blocks, self.dropout)
+        return modules.Attention(self.width, self.heads, self.blocks, self.dropout)

@@ -56,7 +56,7 @@ def _finish(block: Any, run: Run, folder: Path) -> dict[str, Any]:
         with _path(folder / "tables", name, "csv").open(
             "w", encoding="utf-8-sig", newline=""
         ) as file:
-            csv.writer(file).writerows(map(diabfw.as_text, row) for row in block.rows)
+            csv.writer(file).writerows(map(diabfw.escape_cell, row) for row in block.rows)
     return shown
 
 

@@ -41,7 +41,7 @@ def reproduce(
     found = []
     for source, recipe in papers:
         found.append(measuring.reproduce(source, recipe, repeats, jobs=jobs, cache=not no_cache))
-        click.echo(writing.as_text(found[-1]))
+        click.echo(writing.terminal_summary(found[-1]))
     with destination.staging() as folder:
         writing.write(folder, found)
     click.echo(f"{writing.LEGEND}\n\nWritten to {destination.folder}")

@@ -70,7 +70,7 @@ def notes_of(found: Found) -> list[str]:
     return [*(f"{name}: {why}" for name, why in found["protocol"].items()), *reasons]
 
 
-def as_text(found: Found) -> str:
+def terminal_summary(found: Found) -> str:
     heading = (
         f"{found['recipe']}: {found['title']} ({found['dataset']}, {len(found['seeds'])} seeds)"
     )

@@ -58,7 +58,7 @@ class Scored:
         return found
 
 
-class Model:
+class SavedModel:
     def __init__(self, about: archive.About, predictor: Predictor) -> None:
         self.about = about
         self.predictor = predictor
@@ -158,6 +158,6 @@ def model_file(path: str | Path) -> Path:
     return path / "model.diabfw" if path.is_dir() else path
 
 
-def load(path: str | Path) -> Model:
+def load(path: str | Path) -> SavedModel:
     """Open a model.diabfw, or the one in a run's folder. No code in it is executed."""
-    return Model(*archive.read(model_file(path)))
+    return SavedModel(*archive.read(model_file(path)))

@@ -25,7 +25,7 @@ from diabfw_kit.frames import tables
 from diabfw_kit.tables.units import converter
 from diabfw_serving import archive
 from diabfw_serving.intake import recoded
-from diabfw_serving.model import Model, load, model_file
+from diabfw_serving.model import SavedModel, load, model_file
 from diabfw_serving.profiles import Profile, profile
 from diabfw_serving.screening import Refusals, screen, screen_number
 from diabfw_serving.writer import FINGERPRINTS, fingerprints, recalibrated, with_expected_risks
@@ -34,7 +34,7 @@ _OUTCOME_KEYS = ("target", "positive", "negative", "outcome", "include", "group"
 
 
 def _data_of_file(
-    model: Model, path: Path, given: Mapping[str, Any], units: Mapping[str, str]
+    model: SavedModel, path: Path, given: Mapping[str, Any], units: Mapping[str, str]
 ) -> dict[str, Any]:
     """A `[data]` table that reads the model's variables from a file, as `predict` would."""
     trained = model.about.recipe["data"]
@@ -70,7 +70,7 @@ def _data_of_file(
     }
 
 
-def _align(model: Model, cohort: Cohort) -> Features:
+def _align(model: SavedModel, cohort: Cohort) -> Features:
     """The cohort's predictors, with the model's order, levels and units."""
     intake, found, faults = model.intake, cohort.predictors, []
     by_variable = {name: name for name in found.names if name in intake.variables}
@@ -121,7 +121,7 @@ def _align(model: Model, cohort: Cohort) -> Features:
     return model.about.features(values)
 
 
-def _screened(model: Model, cohort: Cohort, declared: set[str]) -> Cohort:
+def _screened(model: SavedModel, cohort: Cohort, declared: set[str]) -> Cohort:
     features = _align(model, cohort)
     refusals, intake = Refusals(len(cohort)), model.intake
     for known in model.about.ingredients if cohort.ingredients else ():
@@ -166,7 +166,7 @@ def _screened(model: Model, cohort: Cohort, declared: set[str]) -> Cohort:
     return diabfw.group_repeats(cohort)
 
 
-def _overlap(model: Model, cohort: Cohort, folder: Path) -> tuple[dict[str, Any], Finding]:
+def _overlap(model: SavedModel, cohort: Cohort, folder: Path) -> tuple[dict[str, Any], Finding]:
     try:
         prints = np.load(folder / FINGERPRINTS, allow_pickle=False)
     except (OSError, ValueError, EOFError):
@@ -218,7 +218,7 @@ def _compared(built: Profile, new: Profile) -> Iterator[dict[str, Any]]:
         yield row | {"difference": (row["new"] - row["built"]) / pooled if pooled else None}
 
 
-def _two_cohorts(model: Model, cohort: Cohort) -> Iterator[dict[str, Any]]:
+def _two_cohorts(model: SavedModel, cohort: Cohort) -> Iterator[dict[str, Any]]:
     shares = [
         model.about.cohort["cases"] / model.about.cohort["rows"],
         float(cohort.outcome.mean()),

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from diabfw import InputError
 from diabfw_kit.tables.raw import RawTable
 from diabfw_kit.tables.words import squash
-from diabfw_serving.model import Model
+from diabfw_serving.model import SavedModel
 from diabfw_serving.web.form import description_of, fields_of
 
 LARGEST_BATCH = 10_000
@@ -59,7 +59,7 @@ class Results(BaseModel):
     results: list[Result]
 
 
-def _table(model: Model, patients: Sequence[Mapping[str, object]]) -> RawTable:
+def _table(model: SavedModel, patients: Sequence[Mapping[str, object]]) -> RawTable:
     """Only the model's variables are read, under their own names."""
     names = {squash(header): model.intake.named(header) for header in model.intake.headers()}
     rows = [
@@ -83,7 +83,7 @@ def _table(model: Model, patients: Sequence[Mapping[str, object]]) -> RawTable:
 
 
 def _results(
-    model: Model,
+    model: SavedModel,
     patients: Sequence[Mapping[str, object]],
     options: Options,
     decimal: str | None = ".",
@@ -111,7 +111,7 @@ def _results(
     ]
 
 
-def create_app(model: Model) -> FastAPI:
+def create_app(model: SavedModel) -> FastAPI:
     fields, description = fields_of(model), description_of(model)
     listed = "; ".join(f"{f.name} ({', '.join(f.choices) or f.hint or f.kind})" for f in fields)
     # FastAPI's own documentation pages load scripts from elsewhere.

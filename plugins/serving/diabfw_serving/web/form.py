@@ -6,7 +6,7 @@ from typing import Any
 import attrs
 
 from diabfw_kit.tables.units import UNITS, unit_key
-from diabfw_serving.model import Model
+from diabfw_serving.model import SavedModel
 from diabfw_serving.screening import limits
 
 _SHOWN_METRICS = {
@@ -41,7 +41,7 @@ def _inwards(value: float, towards: Any) -> float:
     return float(f"{towards(value / step) * step:.2g}")
 
 
-def fields_of(model: Model) -> list[Field]:
+def fields_of(model: SavedModel) -> list[Field]:
     """What a person is asked: each variable, or the sources of a derived one."""
     intake, found = model.intake, []
     for name, variable in intake.variables.items():
@@ -80,7 +80,7 @@ def fields_of(model: Model) -> list[Field]:
     return found
 
 
-def description_of(model: Model) -> dict[str, Any]:
+def description_of(model: SavedModel) -> dict[str, Any]:
     about = model.about
     metrics = about.performance["metrics"]
     return {
