@@ -7,7 +7,7 @@ import pandas as pd
 import tomli_w
 
 import diabfw
-from diabfw.settings import DEFAULT_ANALYSES
+from diabfw.recipe.settings import DEFAULT_ANALYSES
 
 ROOT = Path(__file__).parents[1]
 COMMAND = str(Path(sys.executable).with_name("diabfw"))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import cli, cohort, recipe, run
 
-from diabfw.cache import cache_folder, cached_files
+from diabfw.engine.cache import cache_folder, cached_files
 
 STEPS = [{"use": "spy_step", "name": "first"}, {"use": "spy_step", "name": "second"}]
 
@@ -49,7 +49,7 @@ def test_each_candidate_of_a_search_has_inner_scores_of_its_own(cache):
 @pytest.mark.parametrize("what", ["_environment", "_source"])
 def test_other_code_does_not_use_these_fits(seen, monkeypatch, what):
     everything, _ = refitted(seen, cohort(100))
-    monkeypatch.setattr(f"diabfw.cache.{what}", lambda *_: "newer")
+    monkeypatch.setattr(f"diabfw.engine.cache.{what}", lambda *_: "newer")
     assert refitted(seen, cohort(100))[0] == everything
 
 

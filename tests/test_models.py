@@ -369,7 +369,7 @@ def test_a_recipe_is_a_scikit_learn_classifier():
 
 
 def test_a_run_with_only_metrics_saves_no_model():
-    assert sorted(path.name for path in run(recipe(), TABLE).folder.iterdir()) == [
+    assert sorted(path.name for path in run(recipe(), TABLE).folder.glob("[!.]*")) == [
         "predictions.csv",
         "recipe.toml",
         "results.json",

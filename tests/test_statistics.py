@@ -16,7 +16,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
 import diabfw
-from diabfw.settings import DEFAULT_ANALYSES, DEFAULT_METRICS, Decision
+from diabfw.recipe.settings import DEFAULT_ANALYSES, DEFAULT_METRICS, Decision
 from diabfw.thresholds import choose_threshold
 from diabfw_evaluation import paired
 from diabfw_kit.shapley import shapley_values

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any
 import tomli_w
 from threadpoolctl import threadpool_limits
 
-from diabfw.errors import InputError, StageError
-from diabfw.folder import RUN_FILES, Destination, write_json, write_predictions
-from diabfw.folds import Plan
-from diabfw.guards import blaming
-from diabfw.hooks import new_manager
-from diabfw.recipe import RecipeSource
-from diabfw.results import Run, summarise
-from diabfw.runner import cross_validate
+from diabfw.contracts.errors import InputError, StageError
+from diabfw.contracts.hooks import new_manager
+from diabfw.contracts.views import RunView
+from diabfw.engine.folds import Plan
+from diabfw.engine.guards import blaming
+from diabfw.engine.runner import cross_validate
+from diabfw.engine.study import Study, prepare
+from diabfw.output.folder import RUN_FILES, Destination, write_json, write_predictions
+from diabfw.output.results import Run, summarise
+from diabfw.recipe.loading import RecipeSource
 from diabfw.spreadsheets import write_table
-from diabfw.study import Study, prepare
-from diabfw.views import RunView
 
 if TYPE_CHECKING:
     import pandas as pd

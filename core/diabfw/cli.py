@@ -7,8 +7,8 @@ import traceback
 import click
 
 from diabfw import registry
+from diabfw.contracts.errors import InputError, StageError
 from diabfw.display import printable
-from diabfw.errors import InputError, StageError
 
 
 class _Commands(click.Group):

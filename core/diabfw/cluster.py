@@ -12,13 +12,13 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from diabfw import registry
-from diabfw.cache import Cache
-from diabfw.errors import InputError, StageError
-from diabfw.folds import Fold, Plan, splits_of
-from diabfw.graph import import_libraries
-from diabfw.saving import predictor_state, restore_predictor
-from diabfw.scheduling import run_tasks
-from diabfw.stages import Context
+from diabfw.contracts.errors import InputError, StageError
+from diabfw.contracts.stages import Context
+from diabfw.engine.cache import Cache
+from diabfw.engine.folds import Fold, Plan, splits_of
+from diabfw.engine.saving import predictor_state, restore_predictor
+from diabfw.engine.scheduling import run_tasks
+from diabfw.recipe.graph import import_libraries
 
 SECONDS_TO_ANSWER = 10
 _SECONDS_WITHOUT_WORKERS = 60

@@ -6,8 +6,8 @@ from statistics import NormalDist
 
 import numpy as np
 
-from diabfw.data import Floats, Ints, Predictions
-from diabfw.stages import Metric, UndefinedMetricError
+from diabfw.contracts.data import Floats, Ints, Predictions
+from diabfw.contracts.stages import Metric, UndefinedMetricError
 
 _Z = NormalDist().inv_cdf(0.975)
 _JACKKNIFE_BLOCKS = 50

@@ -8,8 +8,8 @@ from typing import Any
 
 import attrs
 
-from diabfw.errors import InputError, suggest
-from diabfw.hooks import new_manager
+from diabfw.contracts.errors import InputError, suggest
+from diabfw.contracts.hooks import new_manager
 
 API_VERSION = 1
 
@@ -102,7 +102,7 @@ def _load(entry: Entry) -> Any:
 
 
 def _check_component(offered: type, kind: str) -> None:
-    from diabfw.stages import INTERFACES
+    from diabfw.contracts.stages import INTERFACES
 
     if (version := getattr(offered, "api_version", API_VERSION)) != API_VERSION:
         stale = "diabfw" if version > API_VERSION else "the plugin"
@@ -137,7 +137,7 @@ def components(kind: str) -> dict[str, Any]:
 
 def component(kind: str, name: str, /, **options: object) -> Any:
     """Build a component by name, as a recipe would. This is how one plugin reaches another."""
-    from diabfw.structuring import structure
+    from diabfw.contracts.structuring import structure
 
     # A built-in name stays the built-in's, whatever else is installed: only a recipe must choose.
     own = [entry for entry in entries(kind) if (entry.package, entry.name) == ("diabfw", name)]

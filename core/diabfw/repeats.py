@@ -6,7 +6,7 @@ The outcome plays no part here, so a test row's label cannot change the training
 import attrs
 import numpy as np
 
-from diabfw.data import Cohort, Finding, Floats, Ints
+from diabfw.contracts.data import Cohort, Finding, Floats, Ints
 
 # A row's twins are the other rows with the same predictors. docs/leaks.md explains the rule.
 _TWINS_IN_A_COARSE_TABLE = 5

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from diabfw.data import Floats, Ints
-from diabfw.settings import Decision
+from diabfw.contracts.data import Floats, Ints
+from diabfw.recipe.settings import Decision
 
 
 def choose_threshold(rule: Decision, scores: Floats, outcome: Ints) -> float:

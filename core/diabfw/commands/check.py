@@ -6,7 +6,7 @@ import attrs
 import click
 
 from diabfw.commands.run import study_options
-from diabfw.hooks import hookimpl
+from diabfw.contracts.hooks import hookimpl
 
 
 @click.command()

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from diabfw.hooks import hookimpl
+from diabfw.contracts.hooks import hookimpl
 
 
 def study_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -37,7 +37,7 @@ def study_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _parse_assignments(_context: object, _option: object, given: tuple[str, ...]) -> dict[str, Any]:
-    from diabfw.documents import parse_assignments
+    from diabfw.recipe.documents import parse_assignments
 
     return parse_assignments(given)
 

@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from diabfw.errors import InputError
-from diabfw.fitted import (
+from diabfw.contracts.errors import InputError
+from diabfw.contracts.stages import Fitted
+from diabfw.contracts.state import State
+from diabfw.engine.fitted import (
     FittedFeatures,
     FittedModel,
     FittedResult,
@@ -11,11 +13,9 @@ from diabfw.fitted import (
     FittedVote,
     Predictor,
 )
-from diabfw.graph import Use
-from diabfw.guards import blaming
-from diabfw.parsing import Parser
-from diabfw.stages import Fitted
-from diabfw.state import State
+from diabfw.engine.guards import blaming
+from diabfw.recipe.graph import Use
+from diabfw.recipe.parsing import Parser
 
 
 def predictor_state(predictor: Predictor) -> State:

@@ -11,14 +11,14 @@ from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from diabfw.cache import digest
-from diabfw.data import Finding
-from diabfw.errors import InputError
-from diabfw.ledger import recover
-from diabfw.measuring import measure
-from diabfw.partition import count_distinct
+from diabfw.contracts.data import Finding
+from diabfw.contracts.errors import InputError
+from diabfw.contracts.views import RunView
+from diabfw.engine.cache import digest
+from diabfw.engine.measuring import measure
+from diabfw.engine.partition import count_distinct
+from diabfw.output.ledger import recover
 from diabfw.spreadsheets import read_table
-from diabfw.views import RunView
 
 if TYPE_CHECKING:
     import pandas as pd

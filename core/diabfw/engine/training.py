@@ -7,10 +7,12 @@ from typing import Any, TypeVar
 import attrs
 import numpy as np
 
-from diabfw.cache import Cache, digest
-from diabfw.data import Ballots, Features, Floats, Ints, Predictions, Sample
-from diabfw.errors import InputError
-from diabfw.fitted import (
+from diabfw.contracts.data import Ballots, Features, Floats, Ints, Predictions, Sample
+from diabfw.contracts.errors import InputError
+from diabfw.contracts.stages import Context, Members, Transformer
+from diabfw.contracts.structuring import unstructure
+from diabfw.engine.cache import Cache, digest
+from diabfw.engine.fitted import (
     OWN_THRESHOLD,
     Batch,
     FittedFeatures,
@@ -23,14 +25,12 @@ from diabfw.fitted import (
     join,
     odds_factor,
 )
-from diabfw.graph import FeatureSet, ModelNode, Result, Use, Vote
-from diabfw.guards import acceptable, blaming, checked_features
-from diabfw.once import Memo, Once
-from diabfw.partition import deal, inner_folds
-from diabfw.recipe import Recipe
-from diabfw.seeds import derive_seed
-from diabfw.stages import Context, Members, Transformer
-from diabfw.structuring import unstructure
+from diabfw.engine.guards import acceptable, blaming, checked_features
+from diabfw.engine.once import Memo, Once
+from diabfw.engine.partition import deal, inner_folds
+from diabfw.engine.seeds import derive_seed
+from diabfw.recipe.graph import FeatureSet, ModelNode, Result, Use, Vote
+from diabfw.recipe.loading import Recipe
 from diabfw.thresholds import choose_threshold
 
 T = TypeVar("T")

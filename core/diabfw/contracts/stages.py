@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, get_type_hi
 import attrs
 import numpy as np
 
-from diabfw.data import (
+from diabfw.contracts.data import (
     Ballots,
     Bools,
     Cohort,
@@ -23,16 +23,16 @@ from diabfw.data import (
     Sample,
     Split,
 )
-from diabfw.hooks import hookimpl
+from diabfw.contracts.hooks import hookimpl
+from diabfw.contracts.state import State, from_state, to_state
 from diabfw.registry import API_VERSION
-from diabfw.state import State, from_state, to_state
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from diabfw.fitted import Predictor
-    from diabfw.results import Run
-    from diabfw.views import FoldView, RunView
+    from diabfw.contracts.views import FoldView, RunView
+    from diabfw.engine.fitted import Predictor
+    from diabfw.output.results import Run
 
 Irregularity: TypeAlias = Literal["missing", "categories"]
 ANY_INPUT: frozenset[Irregularity] = frozenset({"missing", "categories"})

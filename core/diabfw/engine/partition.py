@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from diabfw.data import Floats, Ints, Sample, Split
-from diabfw.errors import InputError
+from diabfw.contracts.data import Floats, Ints, Sample, Split
+from diabfw.contracts.errors import InputError
 
 
 def count_distinct(values: Ints | Floats) -> int:

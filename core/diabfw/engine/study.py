@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Any
 import attrs
 import numpy as np
 
-from diabfw.data import SYNTHETIC, Cohort, Finding, Sample, Split
-from diabfw.errors import Fault, InputError
-from diabfw.fitted import FittedStep
-from diabfw.graph import FeatureSet, ModelNode, Node, Use, nodes_of
-from diabfw.guards import blaming, irregular_columns, refusals
-from diabfw.recipe import Recipe, RecipeError, RecipeSource, load_recipe
+from diabfw.contracts.data import SYNTHETIC, Cohort, Finding, Sample, Split
+from diabfw.contracts.errors import Fault, InputError
+from diabfw.contracts.stages import Context, DataRequest, Irregularity
+from diabfw.engine.fitted import FittedStep
+from diabfw.engine.guards import blaming, irregular_columns, refusals
+from diabfw.engine.seeds import derive_seed
+from diabfw.engine.training import fit_component, resample
+from diabfw.recipe.graph import FeatureSet, ModelNode, Node, Use, nodes_of
+from diabfw.recipe.loading import Recipe, RecipeError, RecipeSource, load_recipe
 from diabfw.repeats import group_repeats
-from diabfw.seeds import derive_seed
-from diabfw.stages import Context, DataRequest, Irregularity
-from diabfw.training import fit_component, resample
 
 if TYPE_CHECKING:
     import pandas as pd

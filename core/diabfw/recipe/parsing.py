@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 import attrs
 
 from diabfw import registry
-from diabfw.documents import Document
-from diabfw.errors import Fault, InputError, suggest
-from diabfw.graph import FeatureSet, ModelNode, Result, Use, Vote
-from diabfw.structuring import structure
+from diabfw.contracts.errors import Fault, InputError, suggest
+from diabfw.contracts.structuring import structure
+from diabfw.recipe.documents import Document
+from diabfw.recipe.graph import FeatureSet, ModelNode, Result, Use, Vote
 
 T = TypeVar("T")
 

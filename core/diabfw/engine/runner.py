@@ -5,17 +5,17 @@ from collections.abc import Callable, Sequence
 import attrs
 import numpy as np
 
-from diabfw.cache import Cache
-from diabfw.data import Predictions
-from diabfw.errors import InputError
-from diabfw.fitted import Predictor
-from diabfw.folds import Fold, Plan, splits_of
-from diabfw.graph import import_libraries
-from diabfw.measuring import Layout
-from diabfw.scheduling import available_cores, run_tasks
-from diabfw.stages import Context
-from diabfw.study import Study
-from diabfw.views import RunView
+from diabfw.contracts.data import Predictions
+from diabfw.contracts.errors import InputError
+from diabfw.contracts.stages import Context
+from diabfw.contracts.views import RunView
+from diabfw.engine.cache import Cache
+from diabfw.engine.fitted import Predictor
+from diabfw.engine.folds import Fold, Plan, splits_of
+from diabfw.engine.measuring import Layout
+from diabfw.engine.scheduling import available_cores, run_tasks
+from diabfw.engine.study import Study
+from diabfw.recipe.graph import import_libraries
 
 MOST_JOBS = 1024
 

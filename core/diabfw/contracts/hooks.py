@@ -7,8 +7,8 @@ import pluggy
 if TYPE_CHECKING:
     import click
 
-    from diabfw.results import Run
-    from diabfw.stages import Component
+    from diabfw.contracts.stages import Component
+    from diabfw.output.results import Run
 
 hookspec = pluggy.HookspecMarker("diabfw")
 hookimpl = pluggy.HookimplMarker("diabfw")

@@ -4,8 +4,8 @@ from typing import Literal
 
 import attrs
 
-from diabfw.documents import Document
-from diabfw.options import option
+from diabfw.contracts.options import option
+from diabfw.recipe.documents import Document
 
 DEFAULT_METRICS = (
     "auc",

@@ -12,7 +12,7 @@ import cattrs
 from cattrs.cols import mapping_structure_factory
 from cattrs.gen import make_dict_structure_fn, override
 
-from diabfw.errors import Fault, InputError, suggest
+from diabfw.contracts.errors import Fault, InputError, suggest
 
 T = TypeVar("T")
 

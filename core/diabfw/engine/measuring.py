@@ -7,12 +7,12 @@ from typing import Any
 import attrs
 import numpy as np
 
-from diabfw.data import Ints, Predictions
-from diabfw.graph import Use
-from diabfw.guards import blaming
+from diabfw.contracts.data import Ints, Predictions
+from diabfw.contracts.stages import Metric, UndefinedMetricError
+from diabfw.engine.guards import blaming
+from diabfw.engine.partition import groups_in_rarer_class
 from diabfw.intervals import across_folds, influence, interval, student, variance
-from diabfw.partition import groups_in_rarer_class
-from diabfw.stages import Metric, UndefinedMetricError
+from diabfw.recipe.graph import Use
 
 
 @attrs.frozen(eq=False)

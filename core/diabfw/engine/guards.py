@@ -6,10 +6,10 @@ from concurrent.futures import CancelledError
 
 import numpy as np
 
-from diabfw.data import Features, Floats
-from diabfw.errors import InputError, StageError
-from diabfw.graph import Use
-from diabfw.stages import Irregularity
+from diabfw.contracts.data import Features, Floats
+from diabfw.contracts.errors import InputError, StageError
+from diabfw.contracts.stages import Irregularity
+from diabfw.recipe.graph import Use
 
 _CURES: dict[Irregularity, tuple[str, str]] = {
     "missing": ("missing values", "impute"),

@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 
 import attrs
 
-from diabfw.documents import assign
-from diabfw.errors import Fault, InputError
+from diabfw.contracts.errors import Fault, InputError
+from diabfw.contracts.structuring import structure, unstructure
+from diabfw.recipe.documents import assign
 from diabfw.registry import Entry
-from diabfw.structuring import structure, unstructure
 
 
 @attrs.frozen(eq=False)

@@ -7,11 +7,19 @@ from typing import Any
 import attrs
 
 from diabfw import registry
-from diabfw.documents import Document, assign, find_recipe, merge, read_document, without_removed
-from diabfw.errors import Fault, InputError, suggest
-from diabfw.graph import ModelNode, Result, Use, Vote, nodes_of, uses_of
-from diabfw.parsing import GraphBuilder, Parser
-from diabfw.settings import (
+from diabfw.contracts.errors import Fault, InputError, suggest
+from diabfw.contracts.structuring import paths_in, unstructure
+from diabfw.recipe.documents import (
+    Document,
+    assign,
+    find_recipe,
+    merge,
+    read_document,
+    without_removed,
+)
+from diabfw.recipe.graph import ModelNode, Result, Use, Vote, nodes_of, uses_of
+from diabfw.recipe.parsing import GraphBuilder, Parser
+from diabfw.recipe.settings import (
     DEFAULT_ANALYSES,
     DEFAULT_AUDITS,
     Departure,
@@ -19,7 +27,6 @@ from diabfw.settings import (
     Paper,
     Settings,
 )
-from diabfw.structuring import paths_in, unstructure
 
 RecipeSource = str | Path | Mapping[str, Any]
 

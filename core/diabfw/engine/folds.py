@@ -8,19 +8,19 @@ from typing import Any
 import attrs
 import numpy as np
 
-from diabfw.cache import Cache
-from diabfw.data import Predictions, Split
-from diabfw.errors import Fault, InputError, StageError
-from diabfw.fitted import Batch, Predictor
-from diabfw.graph import FeatureSet, ModelNode, Node, Result, Use, nodes_of, uses_of
-from diabfw.guards import blaming
-from diabfw.once import Memo, Once
-from diabfw.scheduling import Task
-from diabfw.seeds import derive_seed
-from diabfw.stages import Context
-from diabfw.study import Study
-from diabfw.training import TrainingSet, Workshop
-from diabfw.views import FoldView, RunView
+from diabfw.contracts.data import Predictions, Split
+from diabfw.contracts.errors import Fault, InputError, StageError
+from diabfw.contracts.stages import Context
+from diabfw.contracts.views import FoldView, RunView
+from diabfw.engine.cache import Cache
+from diabfw.engine.fitted import Batch, Predictor
+from diabfw.engine.guards import blaming
+from diabfw.engine.once import Memo, Once
+from diabfw.engine.scheduling import Task
+from diabfw.engine.seeds import derive_seed
+from diabfw.engine.study import Study
+from diabfw.engine.training import TrainingSet, Workshop
+from diabfw.recipe.graph import FeatureSet, ModelNode, Node, Result, Use, nodes_of, uses_of
 
 
 @attrs.frozen

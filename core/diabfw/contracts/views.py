@@ -5,11 +5,11 @@ from typing import Any
 
 import attrs
 
-from diabfw.data import Cohort, Ints, Predictions, Split
-from diabfw.fitted import Predictor
-from diabfw.measuring import Layout
-from diabfw.stages import Context
-from diabfw.study import Study
+from diabfw.contracts.data import Cohort, Ints, Predictions, Split
+from diabfw.contracts.stages import Context
+from diabfw.engine.fitted import Predictor
+from diabfw.engine.measuring import Layout
+from diabfw.engine.study import Study
 
 
 @attrs.frozen(eq=False)

@@ -8,8 +8,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from diabfw.errors import Fault, InputError, suggest
-from diabfw.structuring import Located
+from diabfw.contracts.errors import Fault, InputError, suggest
+from diabfw.contracts.structuring import Located
 
 Document: TypeAlias = dict[str, Any]
 
@@ -17,7 +17,7 @@ LARGEST_RECIPE_BYTES = 1_000_000
 
 
 def shipped_recipes() -> dict[str, Path]:
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     # The wheel holds them inside the package; a checkout, at its top.
     found = [*package.glob("recipes/*.toml")] or [*package.parents[1].glob("recipes/*.toml")]
     return {path.stem: path for path in sorted(found)}

@@ -15,9 +15,9 @@ from typing import TypeVar
 import numpy as np
 import platformdirs
 
-from diabfw.errors import InputError
-from diabfw.folder import replacing
-from diabfw.state import State, read_state, write_state
+from diabfw.contracts.errors import InputError
+from diabfw.contracts.state import State, read_state, write_state
+from diabfw.output.folder import replacing
 
 T = TypeVar("T")
 

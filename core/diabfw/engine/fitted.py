@@ -6,11 +6,11 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 
-from diabfw.data import Ballots, Column, Features, Floats, Ints, side_by_side
-from diabfw.graph import Use
-from diabfw.guards import acceptable, blaming, checked_features, checked_scores
-from diabfw.once import Memo
-from diabfw.stages import Calibration, Combiner, Scorer, Transformer
+from diabfw.contracts.data import Ballots, Column, Features, Floats, Ints, side_by_side
+from diabfw.contracts.stages import Calibration, Combiner, Scorer, Transformer
+from diabfw.engine.guards import acceptable, blaming, checked_features, checked_scores
+from diabfw.engine.once import Memo
+from diabfw.recipe.graph import Use
 
 OWN_THRESHOLD = 0.5
 

@@ -14,9 +14,17 @@ from typing import IO, Any
 
 import numpy as np
 
-from diabfw.data import SYNTHETIC, Ints, Predictions
-from diabfw.errors import InputError
-from diabfw.ledger import LEDGERS, UNFINISHED, Ledger, checksum, files_in, is_swapping, recover
+from diabfw.contracts.data import SYNTHETIC, Ints, Predictions
+from diabfw.contracts.errors import InputError
+from diabfw.output.ledger import (
+    LEDGERS,
+    UNFINISHED,
+    Ledger,
+    checksum,
+    files_in,
+    is_swapping,
+    recover,
+)
 
 RUN_FILES = (
     *("results.json", "predictions.csv", "recipe.toml"),

@@ -1,0 +1,1 @@
+"""What a plugin sees: data, stages, hooks, options, state and errors."""

@@ -1,0 +1,1 @@
+"""Fits a study's graph, fold by fold."""
