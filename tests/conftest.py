@@ -40,6 +40,17 @@ def _private_folders(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def register():
+    """`diabfw.register`, undone after the test."""
+    from helpers import forget_plugins
+
+    import diabfw
+
+    yield diabfw.register
+    forget_plugins()
+
+
+@pytest.fixture
 def seen():
     import spies
 

@@ -7,7 +7,7 @@ import pandas as pd
 import tomli_w
 
 import diabfw
-from diabfw.recipe.settings import DEFAULT_ANALYSES
+import diabfw.registry as registry
 
 ROOT = Path(__file__).parents[1]
 COMMAND = str(Path(sys.executable).with_name("diabfw"))
@@ -20,6 +20,11 @@ def cli(*arguments, status=0):
     assert done.returncode == status, done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def forget_plugins():
+    registry._installed.cache_clear()
+    registry.manager.cache_clear()
 
 
 def cohort(rows=300, columns=4, signal=1.5, prevalence=0.5, seed=0):
@@ -101,5 +106,5 @@ def clinic(rows=500, seed=0, intercept=-0.8):
 
 def trained(document, table, out, **options):
     """A run that saves its model, without the time that analyses and the report take."""
-    quick = {"analyses": dict.fromkeys(DEFAULT_ANALYSES, False), "outputs": ["model"]}
+    quick = {"analyses": dict.fromkeys(diabfw.defaults().analyses, False), "outputs": ["model"]}
     return run(document | quick, table, metrics_only=False, out=out, **options)

@@ -28,7 +28,7 @@ def test_the_tutorial_runs_and_prints_what_it_quotes(real):
 def test_the_tutorials_recipe_gives_the_same_study_on_the_whole_export(real):
     recipe = re.search(r"# study.toml\n(.*?)```", TUTORIAL, re.DOTALL)[1]
     Path("study.toml").write_text(recipe)
-    paths = real("cohorts/nhanes_2017_2018.tsv"), diabfw.components("dataset")["nhanes"].location()
+    paths = real("cohorts/nhanes_2017_2018.tsv"), diabfw.component("dataset", "nhanes").location()
     whole, extract = (
         diabfw.check("study.toml", overrides={"data.path": path}).cohort for path in paths
     )

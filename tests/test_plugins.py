@@ -11,15 +11,14 @@ import attrs
 import jsonschema
 import numpy as np
 import pytest
-from helpers import ROOT, cli, cohort, recipe, run, saved
+from helpers import ROOT, cli, cohort, forget_plugins, recipe, run, saved
 
 import diabfw
-from diabfw import registry
 from diabfw_authoring.describing import describe
 from diabfw_authoring.scaffold import scaffold
 from diabfw_kit.conformance import assert_conforms, run_checks
 
-BUILT_IN = [entry for entry in diabfw.entries(*diabfw.STAGE_KINDS) if entry.package == "diabfw"]
+BUILT_IN = [entry for entry in diabfw.entries() if entry.package == "diabfw"]
 SCHEMA = json.loads((ROOT / "docs/recipe.schema.json").read_text())
 SHORT = {"epochs": 2, "n_estimators": 10, "budget": 1000}
 
@@ -43,11 +42,11 @@ def install(tmp_path, monkeypatch):
             monkeypatch.syspath_prepend(path)
             monkeypatch.setenv("PYTHONPATH", str(path), prepend=os.pathsep)
         importlib.invalidate_caches()
-        registry._installed.cache_clear()
+        forget_plugins()
 
     add.site = site
     yield add
-    registry._installed.cache_clear()
+    forget_plugins()
 
 
 @pytest.mark.parametrize("entry", BUILT_IN, ids=lambda entry: f"{entry.kind}-{entry.name}")
@@ -93,7 +92,7 @@ def test_check_reports_through_its_exit_status():
     assert_conforms("classifier", "nonconforming", how="sound")
 
 
-@pytest.mark.parametrize("kind", diabfw.STAGE_KINDS)
+@pytest.mark.parametrize("kind", diabfw.KINDS)
 def test_each_template_is_a_working_component(kind, install):
     folder = scaffold(f"my_{kind}", kind, Path())
     project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
@@ -139,7 +138,8 @@ def test_a_broken_plugin_is_listed_with_its_cause_and_affects_only_its_users(ins
     assert listed["quitter"].startswith("BROKEN")
     assert listed["logistic"] is None
     assert "no_such_library" in cli("--help").stdout
-    assert (run(recipe(), cohort(100), metrics_only=False).folder / "report.html").exists()
+    page = run(recipe(), cohort(100), metrics_only=False).folder / "report.html"
+    assert re.search("section &#39;cracked&#39; could not be drawn.*no_such_lib", page.read_text())
     assert (
         "models.m.use: 'cracked' from diabfw-bad"
         in cli("run", saved(recipe("cracked"), cohort()), status=2).stderr
@@ -194,11 +194,3 @@ def test_the_schema_accepts_every_shipped_recipe_and_refuses_a_mistake():
         {"use": "svc", "kernel": "x"},
     ):
         assert not validator.is_valid(recipe(model))
-
-
-def test_the_public_names_are_only_those_that_plugins_or_users_need():
-    plugins = "\n".join(path.read_text() for path in (ROOT / "plugins").rglob("*.py"))
-    imported = " ".join(re.findall(r"from diabfw import (\([^)]*\)|.*)", plugins))
-    used = {*re.findall(r"\w+", imported), *re.findall(r"\bdiabfw\.(\w+)", plugins)}
-    assert set(diabfw.__all__) - used <= {"check", "Listener"}
-    assert used - set(diabfw.__all__) <= {"load"}

@@ -16,7 +16,7 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
 import diabfw
-from diabfw.recipe.settings import DEFAULT_ANALYSES, DEFAULT_METRICS, Decision
+from diabfw.recipe.settings import Decision
 from diabfw.thresholds import choose_threshold
 from diabfw_evaluation import paired
 from diabfw_kit.shapley import shapley_values
@@ -28,7 +28,7 @@ TWO = {
 
 
 def analyse(document, table, *names):
-    only = {"analyses": {name: name in names for name in DEFAULT_ANALYSES}, "outputs": []}
+    only = {"analyses": {name: name in names for name in diabfw.defaults().analyses}, "outputs": []}
     finished = run(document | only, table, metrics_only=False)
     assert "analysis-failed" not in findings(finished)
     return finished
@@ -51,7 +51,7 @@ def interval(name, made, groups=None, repeat=None, fold=None):
     return np.array([found["low"], found["high"]])
 
 
-@pytest.mark.parametrize("name", DEFAULT_METRICS)
+@pytest.mark.parametrize("name", diabfw.defaults().metrics)
 def test_each_interval_agrees_with_scipys_bootstrap(name):
     made, metric = predictions(1500), diabfw.component("metric", name)
     reference = stats.bootstrap(
@@ -65,7 +65,7 @@ def test_each_interval_agrees_with_scipys_bootstrap(name):
     np.testing.assert_allclose(interval(name, made), expected, atol=0.1 * np.ptp(expected))
 
 
-@pytest.mark.parametrize("name", DEFAULT_METRICS)
+@pytest.mark.parametrize("name", diabfw.defaults().metrics)
 def test_copies_in_one_group_and_repeats_do_not_narrow_an_interval(name):
     made, rows = predictions(), np.tile(np.arange(400), 3)
     alone = interval(name, made)
@@ -313,7 +313,8 @@ def test_subgroups_have_counts_and_their_own_metrics():
     chosen = run(
         recipe(
             data={"use": "table", "target": "y", "drop": ["clinic"]},
-            analyses=dict.fromkeys(DEFAULT_ANALYSES, False) | {"subgroups": {"by": ["clinic"]}},
+            analyses=dict.fromkeys(diabfw.defaults().analyses, False)
+            | {"subgroups": {"by": ["clinic"]}},
         ),
         table,
         metrics_only=False,

@@ -11,6 +11,10 @@ _own, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 def __getattr__(name: str) -> object:
     if name in __all__:
         return _own(name)
-    from diabfw.registry import api_name
+    import diabfw.registry as registry
 
-    return api_name(name)
+    # A plugin may offer a name, as the serving plugin does `diabfw.load`.
+    for entry in () if name.startswith("_") else registry.installed("api"):
+        if entry.name == name:
+            return registry.imported(entry)
+    raise AttributeError(f"module 'diabfw' has no attribute {name!r}")

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 import tomli_w
 from threadpoolctl import threadpool_limits
 
+import diabfw.registry as registry
 from diabfw.contracts.errors import InputError, StageError
-from diabfw.contracts.hooks import new_manager
+from diabfw.contracts.hooks import implementations
 from diabfw.contracts.views import RunView
 from diabfw.engine.folds import Plan
 from diabfw.engine.guards import blaming
@@ -49,7 +50,11 @@ def check(
         raise InputError(f"--{next(iter(described))} describes the table of --data; give that too")
     if target is None and (is_file or described):
         raise InputError("--data needs --target, the name of the outcome column")
-    table = {"use": "table", **({"path": data} if is_file else {}), **described} if target else None
+    table = (
+        {"use": registry.defaults().dataset, **({"path": data} if is_file else {}), **described}
+        if target
+        else None
+    )
     frame = None if isinstance(data, str | Path) else data
     return prepare(recipe, as_published=as_published, data=table, frame=frame, overrides=overrides)
 
@@ -102,13 +107,17 @@ def run(
 def execute(
     plan: Plan, destination: Destination, *, listeners: Sequence[object] = (), **running: Any
 ) -> Run:
-    recipe, manager = plan.study.recipe, new_manager()
-    for number, listener in enumerate([*(use.component for use in recipe.listeners), *listeners]):
-        manager.register(listener, f"listener {number}")
-    manager.check_pending()
+    recipe = plan.study.recipe
+    listeners = [*(use.component for use in recipe.listeners), *listeners]
+    heard = [(name, getattr(each, name)) for each in listeners for name in implementations(each)]
+
+    def tell(hook: str, **arguments: object) -> None:
+        # They hear this run alone, so they are never registered.
+        methods = [method for name, method in heard if name == hook]
+        getattr(registry.manager().hook, hook).call_extra(methods, arguments)
 
     def progress(done: int, total: int) -> None:
-        manager.hook.diabfw_progress(done=done, total=total)
+        tell("diabfw_progress", done=done, total=total)
 
     (view,) = cross_validate([plan], progress=progress, **running)
     failures = []
@@ -136,7 +145,7 @@ def execute(
         kept = f"the rest of the run is in {destination.folder}"
         raise StageError(f"{failures[0]}; {kept}") from failures[0].__cause__
     finished = Run(destination.folder, results)
-    manager.hook.diabfw_finished(run=finished)
+    tell("diabfw_finished", run=finished)
     return finished
 
 

@@ -6,18 +6,17 @@ import traceback
 
 import click
 
-from diabfw import registry
+import diabfw.registry as registry
 from diabfw.contracts.errors import InputError, StageError
 from diabfw.display import printable
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted({entry.name for entry in registry.entries("command")})
+        return sorted({entry.name for entry in registry.installed("command")})
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
-        command: click.Command = registry.find_entry(["command"], cmd_name).load()
-        return command
+        return registry.command(cmd_name)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         rows = []

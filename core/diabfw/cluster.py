@@ -11,7 +11,7 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from diabfw import registry
+import diabfw.registry as registry
 from diabfw.contracts.errors import InputError, StageError
 from diabfw.contracts.stages import Context
 from diabfw.engine.cache import Cache
@@ -55,7 +55,7 @@ def _differences(wanted: dict[str, str], plugins: Sequence[tuple[str, str]]) -> 
         for name, version in wanted.items()
         if here.get(name) != version
     ]
-    installed = {(entry.kind, entry.name) for entry in registry.entries(*registry.STAGE_KINDS)}
+    installed = {(entry.kind, entry.name) for entry in registry.entries()}
     return found + [
         f"lacks the {kind} {name!r}" for kind, name in plugins if (kind, name) not in installed
     ]

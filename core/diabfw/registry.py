@@ -1,52 +1,27 @@
-"""Finds plugins through entry points, and imports each only when it is first used."""
+"""The one plugin manager, and finding components through it."""
 
-import contextlib
 import functools
+import re
 from collections.abc import Sequence
 from importlib import metadata
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar, overload
 
 import attrs
+import pluggy
 
+from diabfw.contracts.entries import KINDS, Entry, broken
 from diabfw.contracts.errors import InputError, suggest
-from diabfw.contracts.hooks import new_manager
+from diabfw.contracts.hooks import Defaults, Hooks, hookimpl, implementations
 
-API_VERSION = 1
+if TYPE_CHECKING:
+    import click
 
-GROUPS = {
-    "dataset": "diabfw.datasets",
-    "splitter": "diabfw.splitters",
-    "preprocessor": "diabfw.preprocessors",
-    "resampler": "diabfw.resamplers",
-    "extractor": "diabfw.extractors",
-    "classifier": "diabfw.classifiers",
-    "ensemble": "diabfw.ensembles",
-    "tuner": "diabfw.tuners",
-    "calibrator": "diabfw.calibrators",
-    "metric": "diabfw.metrics",
-    "audit": "diabfw.audits",
-    "analysis": "diabfw.analyses",
-    "writer": "diabfw.writers",
-    "section": "diabfw.sections",
-    "listener": "diabfw.listeners",
-    "command": "diabfw.commands",
-    "api": "diabfw.api",
-}
-STAGE_KINDS = tuple(kind for kind in GROUPS if kind not in ("command", "api"))
+    from diabfw.contracts.stages import Component
 
+T = TypeVar("T")
+C = TypeVar("C", bound="Component")
 
-@attrs.frozen
-class Entry:
-    """An installed plugin, not yet imported."""
-
-    kind: str
-    name: str
-    package: str
-    version: str
-    target: str
-
-    def load(self) -> Any:
-        return _load(self)
+_GROUPS = KINDS | {"hooks": "diabfw.hooks", "command": "diabfw.commands", "api": "diabfw.api"}
 
 
 @functools.cache
@@ -55,26 +30,113 @@ def _installed() -> tuple[Entry, ...]:
     identify = functools.cache(lambda distribution: (distribution.name, distribution.version))
     return tuple(
         Entry(kind, point.name, *identify(point.dist), point.value)
-        for kind, group in GROUPS.items()
+        for kind, group in _GROUPS.items()
         for point in sorted(everything.select(group=group), key=lambda point: point.name)
     )
 
 
+def installed(kind: str) -> list[Entry]:
+    return [entry for entry in _installed() if entry.kind == kind]
+
+
+def imported(entry: Entry) -> Any:
+    return metadata.EntryPoint(entry.name, entry.target, "").load()
+
+
+@attrs.frozen(eq=False)
+class _Offer:
+    entries: Sequence[Entry]
+
+    @hookimpl
+    def diabfw_components(self) -> Sequence[Entry]:
+        return self.entries
+
+
+@functools.cache
+def manager() -> pluggy.PluginManager:
+    found = pluggy.PluginManager("diabfw")
+    found.add_hookspecs(Hooks)
+    found.register(_Offer([entry for kind in KINDS for entry in installed(kind)]))
+    # pluggy calls the last one first, and a user's plugins must come before our own.
+    for entry in sorted(installed("hooks"), key=lambda entry: entry.package != "diabfw"):
+        _attach(found, entry)
+    return found
+
+
+def _attach(to: pluggy.PluginManager, entry: Entry) -> object:
+    try:
+        plugin = imported(entry)
+        if not implementations(plugin):
+            raise TypeError(f"{entry.target} implements no hook")
+        if not to.is_registered(plugin):
+            to.register(plugin)
+    except (Exception, SystemExit) as error:
+        raise broken(entry.name, entry.package, error) from error
+    return plugin
+
+
+def register(plugin: T, name: str = "") -> T:
+    """Add a component's class, or an object that implements hooks, for this process alone.
+
+    A class is named in snake case unless `name` is given, and replaces one registered under that
+    name before. So it suits a notebook, and can be a decorator.
+    """
+    from diabfw.contracts.stages import INTERFACES
+
+    if not isinstance(plugin, type):
+        implementations(plugin)
+        _replace(name or f"hooks {id(plugin)}", plugin)
+        return plugin
+    name = name or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", plugin.__name__).lower()
+    kinds = [kind for kind, interface in INTERFACES.items() if issubclass(plugin, interface)]
+    if not kinds:
+        raise InputError(f"{plugin.__name__} is not derived from a stage such as diabfw.Classifier")
+    for rival in (each for each in entries(*kinds) if each.name == name and not each.given):
+        raise InputError(f"{name!r} is taken by the package {rival.package}; give another name")
+    for kind in kinds:
+        (entry := Entry(kind, name, "__main__", given=plugin)).load()
+        _replace(f"{kind} {name}", _Offer([entry]))
+    return plugin
+
+
+def _replace(name: str, plugin: object) -> None:
+    manager().unregister(name=name)
+    manager().register(plugin, name)
+
+
+def defaults() -> Defaults:
+    """What the installed plugins give a recipe that names none of its own."""
+    answers = [attrs.astuple(each, recurse=False) for each in manager().hook.diabfw_defaults()]
+    merged: dict[str, Any] = {
+        field.name: next(filter(None, given), "")
+        if field.type is str
+        else tuple(dict.fromkeys(name for names in reversed(given) for name in names))
+        for field, *given in zip(attrs.fields(Defaults), *answers, strict=True)
+    }
+    return Defaults(**merged)
+
+
 def entries(*kinds: str) -> list[Entry]:
-    return [entry for entry in _installed() if entry.kind in kinds]
+    """Every component of these kinds, or of any kind. None is imported."""
+    offered = (entry for each in reversed(manager().hook.diabfw_components()) for entry in each)
+    return [entry for entry in offered if entry.kind in (kinds or KINDS)]
 
 
-def find_entry(kinds: Sequence[str], name: str) -> Entry:
-    """The one plugin of these kinds that is called `name` or `package:name`."""
-    candidates = entries(*kinds)
+def find_entry(kinds: Sequence[str], name: str, *, ours_first: bool = False) -> Entry:
+    """The one plugin of these kinds that is called `name` or `package:name`.
+
+    Only a recipe's author can choose between namesakes; for anyone else, `ours_first` does.
+    """
+    candidates = installed("command") if "command" in kinds else entries(*kinds)
     found = [entry for entry in candidates if name in (entry.name, f"{entry.package}:{entry.name}")]
+    found = [entry for entry in found if ours_first and entry.package == "diabfw"] or found
     if len(found) == 1:
         return found[0]
     if found:
         choices = " or ".join(f"'{entry.package}:{entry.name}'" for entry in found)
         raise InputError(f"more than one package offers {name!r}; write {choices}")
     wanted = " or ".join(kinds)
-    if others := [entry.kind for entry in _installed() if entry.name == name]:
+    if others := [entry.kind for entry in entries() if entry.name == name]:
         raise InputError(
             f"{name!r} is of the kind {others[0]}; here it must be of the kind {wanted}"
         )
@@ -82,63 +144,22 @@ def find_entry(kinds: Sequence[str], name: str) -> Entry:
     raise InputError(f"no {wanted} is called {name!r}. {advice}")
 
 
-@functools.cache
-def _load(entry: Entry) -> Any:
-    """Import a plugin, have pluggy check its hooks, and return its component class or command."""
-    manager = new_manager()
-    hook = manager.hook.diabfw_command if entry.kind == "command" else manager.hook.diabfw_component
-    try:
-        manager.register(metadata.EntryPoint(entry.name, entry.target, GROUPS[entry.kind]).load())
-        manager.check_pending()
-        offered = hook()
-        if not offered:
-            raise TypeError(f"{entry.target} does not implement {hook.name}")
-        if entry.kind != "command":
-            _check_component(offered[0], entry.kind)
-    except (Exception, SystemExit) as error:
-        cause = f"{type(error).__name__}: {error}"
-        raise InputError(f"{entry.name!r} from {entry.package} is broken ({cause})") from error
-    return offered[0]
+def command(name: str) -> "click.Command":
+    entry = find_entry(["command"], name)
+    others = manager().get_plugins() - {_attach(manager(), entry)}
+    for offered in manager().subset_hook_caller("diabfw_command", others)():
+        found: click.Command = offered
+        return found
+    raise broken(name, entry.package, TypeError(f"{entry.target} lacks diabfw_command"))
 
 
-def _check_component(offered: type, kind: str) -> None:
-    from diabfw.contracts.stages import INTERFACES
-
-    if (version := getattr(offered, "api_version", API_VERSION)) != API_VERSION:
-        stale = "diabfw" if version > API_VERSION else "the plugin"
-        raise TypeError(
-            f"it is for version {version} of the plugin API, and this is version {API_VERSION}; "
-            f"upgrade {stale}"
-        )
-    if not issubclass(offered, INTERFACES[kind]) or not attrs.has(offered):
-        raise TypeError(
-            f"it must be an attrs class derived from diabfw.{INTERFACES[kind].__name__}"
-        )
-    if missing := sorted(getattr(offered, "__abstractmethods__", ())):
-        raise TypeError(f"it does not define {', '.join(missing)}")
-
-
-def api_name(name: str) -> Any:
-    """What a plugin offers as `diabfw.NAME`, as the serving plugin does `diabfw.load`."""
-    for entry in entries("api") if not name.startswith("_") else ():
-        if entry.name == name:
-            return metadata.EntryPoint(name, entry.target, GROUPS["api"]).load()
-    raise AttributeError(f"module 'diabfw' has no attribute {name!r}")
-
-
-def components(kind: str) -> dict[str, Any]:
-    """The class of each plugin of this kind that can be imported, by name."""
-    found = {}
-    for entry in entries(kind):
-        with contextlib.suppress(InputError):
-            found[entry.name] = entry.load()
-    return found
-
-
-def component(kind: str, name: str, /, **options: object) -> Any:
+@overload
+def component(kind: type[C], name: str, /, **options: object) -> C: ...
+@overload
+def component(kind: str, name: str, /, **options: object) -> "Component": ...
+def component(kind: type | str, name: str, /, **options: object) -> "Component":
     """Build a component by name, as a recipe would. This is how one plugin reaches another."""
     from diabfw.contracts.structuring import structure
 
-    # A built-in name stays the built-in's, whatever else is installed: only a recipe must choose.
-    own = [entry for entry in entries(kind) if (entry.package, entry.name) == ("diabfw", name)]
-    return structure((own[0] if own else find_entry([kind], name)).load(), options)
+    kinds = [kind if isinstance(kind, str) else kind.__name__.lower()]
+    return structure(find_entry(kinds, name, ours_first=True).load(), options)

@@ -1,39 +1,72 @@
 """The hooks that a plugin may implement."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+import attrs
 import pluggy
+
+from diabfw.contracts.entries import Entry
+from diabfw.contracts.errors import InputError, suggest
 
 if TYPE_CHECKING:
     import click
 
-    from diabfw.contracts.stages import Component
     from diabfw.output.results import Run
 
 hookspec = pluggy.HookspecMarker("diabfw")
 hookimpl = pluggy.HookimplMarker("diabfw")
+"""Marks a function or a method as the implementation of one of the `Hooks`."""
+
+
+@attrs.frozen(kw_only=True)
+class Defaults:
+    """The components that a recipe gets where it names none.
+
+    Lists from several plugins add up. Otherwise the first answer wins, and the built-in plugins
+    answer last.
+    """
+
+    dataset: str = ""
+    """Reads the table of `--data`."""
+    splitter: str = ""
+    tuner: str = ""
+    calibrator: str = ""
+    metrics: tuple[str, ...] = ()
+    audits: tuple[str, ...] = ()
+    analyses: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    """Writers."""
 
 
 class Hooks:
+    """What a module in the entry-point group `diabfw.hooks`, or a registered object, can do."""
+
     @hookspec
-    def diabfw_component(self) -> "type[Component] | None":
-        """The class that a recipe gets under this entry point's name. Components inherit this."""
+    def diabfw_components(self) -> Iterable[Entry] | None:
+        """Components that recipes can name. Those of entry points arrive this way too."""
+
+    @hookspec
+    def diabfw_defaults(self) -> Defaults | None:
+        """The components that a recipe gets where it names none."""
 
     @hookspec
     def diabfw_command(self) -> "click.Command | None":
-        """The command that `diabfw` offers under this entry point's name."""
+        """A subcommand. Its module goes in the group `diabfw.commands`, under its name."""
 
     @hookspec
     def diabfw_progress(self, done: int, total: int) -> None:
-        """`done` of a run's `total` tasks, such as one model in one fold, are done. First called
-        with 0."""
+        """So many of a run's tasks, such as one model in one fold, are done. It starts at 0."""
 
     @hookspec
     def diabfw_finished(self, run: "Run") -> None:
         """The run is complete, and its folder written."""
 
 
-def new_manager() -> pluggy.PluginManager:
-    manager = pluggy.PluginManager("diabfw")
-    manager.add_hookspecs(Hooks)
-    return manager
+def implementations(plugin: object) -> list[str]:
+    """The hooks that an object or a class implements. A misspelt one is an error."""
+    marked = [name for name in dir(plugin) if hasattr(getattr(plugin, name, None), "diabfw_impl")]
+    if unknown := [name for name in marked if name not in vars(Hooks)]:
+        known = [name for name in vars(Hooks) if name.startswith("diabfw_")]
+        raise InputError(f"there is no hook {unknown[0]!r}. {suggest(unknown[0], known)}")
+    return marked

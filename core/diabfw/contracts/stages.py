@@ -1,11 +1,14 @@
 """The interfaces that plugins implement, one for each kind of stage."""
 
+import functools
+import inspect
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, get_type_hints
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, get_args, get_type_hints
 
 import attrs
 import numpy as np
@@ -23,9 +26,9 @@ from diabfw.contracts.data import (
     Sample,
     Split,
 )
-from diabfw.contracts.hooks import hookimpl
+from diabfw.contracts.entries import API_VERSION, KINDS
+from diabfw.contracts.hooks import implementations
 from diabfw.contracts.state import State, from_state, to_state
-from diabfw.registry import API_VERSION
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,6 +39,7 @@ if TYPE_CHECKING:
 
 Irregularity: TypeAlias = Literal["missing", "categories"]
 ANY_INPUT: frozenset[Irregularity] = frozenset({"missing", "categories"})
+_UNBUILT = type(attrs.field())
 
 
 @attrs.frozen
@@ -60,7 +64,7 @@ class Context:
 
 
 class Component:
-    """A frozen attrs class whose fields are its recipe options. The class is the pluggy plugin."""
+    """A frozen attrs class whose fields are its recipe options."""
 
     imports: ClassVar[tuple[str, ...]] = ()
     """Slow modules that the component imports inside its methods. The runner loads them once,
@@ -76,9 +80,14 @@ class Component:
     """Why this component leaks, if it does. Only a paper's protocol may then use it."""
 
     @classmethod
-    @hookimpl
-    def diabfw_component(cls) -> "type[Component]":
-        return cls
+    def mistakes(cls) -> Iterator[str]:
+        """What its author got wrong. It is asked once, before the class is first used."""
+        for name in (name for name in dir(cls) if isinstance(getattr(cls, name), _UNBUILT)):
+            yield f"it declares the option {name!r}, but lacks @attrs.frozen above its class"
+        for field in attrs.fields(attrs.resolve_types(cls)):  # type: ignore[arg-type,type-var]
+            if field.type is None:
+                yield f"its option {field.name!r} needs a type, as in {field.name}: int = ..."
+        implementations(cls)
 
 
 class Fitted:
@@ -104,9 +113,30 @@ class Learner(Component, ABC):
 
     fit: Callable[..., Fitted]
 
-    def restore(self, state: State) -> Any:
+    def restore(self, state: State) -> Fitted:
         """Rebuild what `fit` returned from its state; by default, as `fit`'s return type."""
-        return from_state(state, get_type_hints(self.fit)["return"])
+        fitted: Fitted = from_state(state, self.restored_as() or Fitted)
+        return fitted
+
+    @classmethod
+    @functools.cache
+    def restored_as(cls) -> type | None:
+        """`fit`'s return type, unless the class has a `restore` of its own."""
+        if cls.restore is not Learner.restore:
+            return None
+        fit = inspect.unwrap(cls.fit)
+        only_return = SimpleNamespace(__annotations__={"it": fit.__annotations__.get("return")})
+        kind: type = get_type_hints(only_return, fit.__globals__)["it"]
+        return kind
+
+    @classmethod
+    def mistakes(cls) -> Iterator[str]:
+        yield from super().mistakes()
+        if (kind := cls.restored_as()) and not all(map(attrs.has, get_args(kind) or [kind])):
+            yield (
+                "its saved models could not be opened: annotate fit with the attrs class that it "
+                "returns, as in def fit(...) -> MyFit, or define restore"
+            )
 
 
 class FeatureConsumer(Component):
@@ -129,6 +159,12 @@ class FeatureConsumer(Component):
     def objections(self, outcome: Ints) -> Iterable[str]:
         """Reasons, known before any training, why rows with these outcomes cannot be fitted."""
         return ()
+
+    @classmethod
+    def mistakes(cls) -> Iterator[str]:
+        yield from super().mistakes()
+        if not {*cls.accepts, *cls.passes_on} <= ANY_INPUT:
+            yield f"accepts and passes_on are sets of {sorted(ANY_INPUT)}, not {cls.accepts!r}"
 
 
 @attrs.frozen
@@ -328,7 +364,13 @@ class Analysis(Component, ABC):
 
 
 class Writer(Component, ABC):
-    """Adds a file to the run's folder, once its results and tables are there."""
+    """Adds files to the run's folder, once its results and tables are there."""
+
+    files: ClassVar[tuple[str, ...]] = ()
+    """Those that it is known to write, so that a clash stops the run before the work."""
+
+    order: ClassVar[int] = 500
+    """Writers run from the lowest. The built-in ones use less than 500."""
 
     @abstractmethod
     def write(self, run: "Run", view: "RunView") -> None: ...
@@ -346,25 +388,15 @@ class Section(Component, ABC):
         """The paragraphs, tables and figures of `diabfw_kit.report`; none leaves the section
         out."""
 
+    @classmethod
+    def mistakes(cls) -> Iterator[str]:
+        yield from super().mistakes()
+        if not isinstance(getattr(cls, "title", None), str):
+            yield 'it needs a heading, as in title = "Test rows", with no annotation'
+
 
 class Listener(Component):
     """Follows a run, for progress or tracking, by implementing hooks of `diabfw.hooks`."""
 
 
-INTERFACES: dict[str, type[Component]] = {
-    "dataset": Dataset,
-    "splitter": Splitter,
-    "preprocessor": Preprocessor,
-    "resampler": Resampler,
-    "extractor": Extractor,
-    "classifier": Classifier,
-    "ensemble": Ensemble,
-    "tuner": Tuner,
-    "calibrator": Calibrator,
-    "metric": Metric,
-    "audit": Audit,
-    "analysis": Analysis,
-    "writer": Writer,
-    "section": Section,
-    "listener": Listener,
-}
+INTERFACES: dict[str, type[Component]] = {kind: globals()[kind.title()] for kind in KINDS}

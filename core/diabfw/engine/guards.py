@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
+from typing import TypeVar, get_args
 
 import numpy as np
 
@@ -10,6 +11,8 @@ from diabfw.contracts.data import Features, Floats
 from diabfw.contracts.errors import InputError, StageError
 from diabfw.contracts.stages import Irregularity
 from diabfw.recipe.graph import Use
+
+T = TypeVar("T")
 
 _CURES: dict[Irregularity, tuple[str, str]] = {
     "missing": ("missing values", "impute"),
@@ -61,6 +64,13 @@ def acceptable(use: Use, features: Features) -> Features:
     if is_choosy and (reasons := refusals(use, irregular_columns(features))):
         raise InputError(*reasons)
     return features
+
+
+def checked_fit(use: Use, fitted: T) -> T:
+    promised = use.component.restored_as()
+    if promised and type(fitted) not in (promised, *get_args(promised)):
+        raise TypeError(f"its fit returned {type(fitted)}, but is annotated with {promised}")
+    return fitted
 
 
 def checked_features(features: object, rows: int) -> Features:

@@ -66,7 +66,8 @@ def _restore(saved: State) -> tuple[Use, Any]:
     use = parser.use([saved["kind"]], table | {"use": name}, saved["path"])
     if use is None or parser.faults:
         needed = f"needs the {saved['kind']} {table['use']!r} of the package {package}"
-        raise InputError(f"{needed}; install or upgrade that ({parser.faults[0]})")
+        fix = "register its class" if package == "__main__" else "install or upgrade that"
+        raise InputError(f"{needed}; {fix} ({parser.faults[0]})")
     with blaming(use):
         return use, use.component.restore(saved["state"])
 

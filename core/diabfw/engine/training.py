@@ -25,7 +25,7 @@ from diabfw.engine.fitted import (
     join,
     odds_factor,
 )
-from diabfw.engine.guards import acceptable, blaming, checked_features
+from diabfw.engine.guards import acceptable, blaming, checked_features, checked_fit
 from diabfw.engine.once import Memo, Once
 from diabfw.engine.partition import deal, inner_folds
 from diabfw.engine.seeds import derive_seed
@@ -76,7 +76,7 @@ def fit_component(use: Use, train: Sample, context: Context) -> Any:
     context.checkpoint()
     with blaming(use):
         acceptable(use, train.features)
-        return use.component.fit(train, context)
+        return checked_fit(use, use.component.fit(train, context))
 
 
 class TrainingSet:
@@ -98,10 +98,11 @@ class TrainingSet:
         calibration = None
         asked = self._recipe.settings.calibration is not None
         if asked or not (self._recipe.protocol.as_published or self._gives_risk(node)):
-            use = self._recipe.calibrator
+            if (use := self._recipe.calibrator) is None:
+                raise InputError("its scores are not risks, so the recipe needs a [calibration]")
             scores, outcome = self.held_out_scores(node), self._held_out_outcome()
             with blaming(use):
-                calibration = use, use.component.fit(scores, outcome)
+                calibration = use, checked_fit(use, use.component.fit(scores, outcome))
         factor = odds_factor(self._workshop.prevalence, self._rows().outcome)
         return Predictor(self.fit(node), self._threshold(node), calibration, factor)
 
@@ -147,7 +148,7 @@ class TrainingSet:
         restore: Callable[[Any], T],
     ) -> T:
         cache = self._workshop.cache
-        if cache is None or key is None:
+        if cache is None or key is None or any(use.entry.given for use in key[1]):
             return make()
         identity, uses = key
         code = [type(use.component) for use in uses]
@@ -325,7 +326,9 @@ class TrainingSet:
 
         described = Members(tuple(member.name for member in members), held_out)
         with blaming(node.use):
-            combiner = node.use.component.fit(described, self._context(node.name))
+            combiner = checked_fit(
+                node.use, node.use.component.fit(described, self._context(node.name))
+            )
         return FittedVote(node.name, node.use, members, thresholds, combiner)
 
 

@@ -8,10 +8,10 @@ from typing import Any, TypeAlias
 
 import attrs
 
+from diabfw.contracts.entries import Entry
 from diabfw.contracts.errors import Fault, InputError
 from diabfw.contracts.structuring import structure, unstructure
 from diabfw.recipe.documents import assign
-from diabfw.registry import Entry
 
 
 @attrs.frozen(eq=False)

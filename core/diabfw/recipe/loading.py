@@ -6,7 +6,7 @@ from typing import Any
 
 import attrs
 
-from diabfw import registry
+import diabfw.registry as registry
 from diabfw.contracts.errors import Fault, InputError, suggest
 from diabfw.contracts.structuring import paths_in, unstructure
 from diabfw.recipe.documents import (
@@ -20,8 +20,6 @@ from diabfw.recipe.documents import (
 from diabfw.recipe.graph import ModelNode, Result, Use, Vote, nodes_of, uses_of
 from diabfw.recipe.parsing import GraphBuilder, Parser
 from diabfw.recipe.settings import (
-    DEFAULT_ANALYSES,
-    DEFAULT_AUDITS,
     Departure,
     Leaks,
     Paper,
@@ -56,7 +54,7 @@ class Recipe:
     results: dict[str, Result]
     """By name, the primary one first."""
     metrics: dict[str, Use]
-    calibrator: Use
+    calibrator: Use | None
     audits: tuple[Use, ...]
     analyses: dict[str, Use]
     writers: tuple[Use, ...]
@@ -83,7 +81,8 @@ class Recipe:
         return [
             *(self.data, self.evaluation, *self.before_split),
             *(use for node in nodes for use in uses_of(node)),
-            *(self.calibrator, *self.metrics.values(), *self.audits, *self.listeners),
+            *filter(None, [self.calibrator]),
+            *(*self.metrics.values(), *self.audits, *self.listeners),
         ]
 
     def inputs(self) -> list[Path]:
@@ -99,13 +98,13 @@ class Recipe:
         document: Document = unstructure(self.settings)
         document |= {"primary": self.primary, "features": {}, "models": {}, "ensembles": {}}
         document |= {"data": self.data.table(), "evaluation": self.evaluation.table()}
-        if self.settings.calibration is not None:
+        if self.calibrator and self.settings.calibration is not None:
             document["calibration"] = self.calibrator.table()
         document["analyses"] |= {
             name: unstructure(use.component) for name, use in self.analyses.items()
         }
         document["writers"] = [
-            writer.table() for writer in self.writers[len(set(self.settings.outputs)) :]
+            use.table() for use in self.writers if use.path.startswith("writers[")
         ]
         document["listeners"] = [listener.table() for listener in self.listeners]
         for node in nodes_of(self.results.values()):
@@ -199,6 +198,8 @@ def _departures(
 
 
 def _build(parser: Parser, document: Document, protocol: Protocol, name: str, label: str) -> Recipe:
+    defaults = parser.defaults
+    document = {"metrics": defaults.metrics, "outputs": defaults.outputs} | document
     # Key by key, so that a fault in one leaves the others to be checked.
     parts = {key: parser.read(Settings, {key: value}, "") for key, value in document.items()}
     settings = Settings(**{key: getattr(part, key) for key, part in parts.items() if part})
@@ -211,7 +212,9 @@ def _build(parser: Parser, document: Document, protocol: Protocol, name: str, la
         )
         fix = "pass --as-published" if by_protocol else "add one, or pass --data and --target"
         parser.fault("data", f"the recipe has no [data] table; {fix}")
-    evaluation = parser.use(["splitter"], {"use": "kfold", **settings.evaluation}, "evaluation")
+    evaluation = parser.use(
+        ["splitter"], {"use": defaults.splitter, **settings.evaluation}, "evaluation"
+    )
     before_split = [
         step
         for key, tables in (settings.leaks or Leaks()).before_split.items()
@@ -219,7 +222,9 @@ def _build(parser: Parser, document: Document, protocol: Protocol, name: str, la
     ]
     graph = GraphBuilder(parser, settings.features, settings.models, settings.ensembles)
     if not graph.results:
-        parser.fault("models", 'the recipe has no model; add [models.lr] with use = "logistic"')
+        parser.fault(
+            "models", "the recipe has no model; add [models.NAME] with a classifier to use"
+        )
     elif settings.primary:
         graph.result(settings.primary, "primary")
     for number, claim in enumerate(settings.paper.claims if settings.paper else ()):
@@ -227,23 +232,23 @@ def _build(parser: Parser, document: Document, protocol: Protocol, name: str, la
             f"paper.claims[{number}].metric", registry.find_entry, ["metric"], claim.metric
         )
     metrics = {m: parser.use(["metric"], {"use": m}, "metrics") for m in settings.metrics}
-    calibrator = parser.use(
-        ["calibrator"], {"use": "platt", **(settings.calibration or {})}, "calibration"
-    )
+    calibrator = None
+    if defaults.calibrator or settings.calibration is not None:
+        table = {"use": defaults.calibrator, **(settings.calibration or {})}
+        calibrator = parser.use(["calibrator"], table, "calibration")
     audits = [
         parser.use(["audit"], {"use": a}, "audits")
-        for a in dict.fromkeys(DEFAULT_AUDITS + settings.audits)
+        for a in dict.fromkeys(defaults.audits + settings.audits)
     ]
     analyses = {
         key: parser.use(
-            ["analysis"], {**({} if table is True else table), "use": key}, f"analyses.{key}"
+            ["analysis"], {**({} if options is True else options), "use": key}, f"analyses.{key}"
         )
-        for key, table in (dict.fromkeys(DEFAULT_ANALYSES, True) | settings.analyses).items()
-        if table is not False
+        for key, options in (dict.fromkeys(defaults.analyses, True) | settings.analyses).items()
+        if options is not False
     }
     writers = [
-        parser.use(["writer"], {"use": f"diabfw:{key}"}, key)
-        for key in sorted(set(settings.outputs))
+        parser.use(["writer"], {"use": key}, "outputs") for key in dict.fromkeys(settings.outputs)
     ]
     writers += [
         parser.use(["writer"], table, f"writers[{n}]") for n, table in enumerate(settings.writers)
@@ -252,7 +257,7 @@ def _build(parser: Parser, document: Document, protocol: Protocol, name: str, la
         parser.use(["listener"], table, f"listeners[{n}]")
         for n, table in enumerate(settings.listeners)
     ]
-    if not settings.metrics:
+    if not document["metrics"]:
         parser.fault("metrics", "needs at least one metric")
     results = {key: result for key, result in graph.results.items() if result}
     nodes = nodes_of(results.values())
@@ -261,7 +266,7 @@ def _build(parser: Parser, document: Document, protocol: Protocol, name: str, la
             fix = "only [paper.protocol] may use it, with --as-published"
             parser.fault(f"{use.path}.use", f"{use.written} leaks: {use.component.leak}; {fix}")
 
-    if parser.faults or not (data and evaluation and calibrator):
+    if parser.faults or not (data and evaluation):
         error = RecipeError(*(_tidy(fault) for fault in parser.faults), source=label)
         error.data, error.evaluation = data, evaluation
         raise error
@@ -279,12 +284,12 @@ def _build(parser: Parser, document: Document, protocol: Protocol, name: str, la
         calibrator=calibrator,
         audits=tuple(filter(None, audits)),
         analyses={key: analysis for key, analysis in analyses.items() if analysis},
-        writers=tuple(filter(None, writers)),
+        writers=tuple(sorted(filter(None, writers), key=lambda use: use.component.order)),
         listeners=tuple(filter(None, listeners)),
     )
 
 
 def _tidy(fault: Fault) -> Fault:
     """These are given by name alone, so they have no `use` key to point at."""
-    by_name = fault.path.partition(".")[0] in ("metrics", "audits", "analyses")
+    by_name = fault.path.partition(".")[0] in ("metrics", "audits", "analyses", "outputs")
     return Fault(fault.path.removesuffix(".use"), fault.message) if by_name else fault

@@ -1,12 +1,13 @@
 """Builds a recipe's graph from its tables, collecting every fault on the way."""
 
+import functools
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import attrs
 
-from diabfw import registry
+import diabfw.registry as registry
 from diabfw.contracts.errors import Fault, InputError, suggest
 from diabfw.contracts.structuring import structure
 from diabfw.recipe.documents import Document
@@ -26,6 +27,12 @@ class Parser:
 
     def __init__(self) -> None:
         self.faults: list[Fault] = []
+        self.defaults = registry.defaults()
+        self._default_names = {
+            name
+            for given in attrs.astuple(self.defaults)
+            for name in ([given] if isinstance(given, str) else given)
+        }
 
     def fault(self, path: str, message: str) -> None:
         self.faults.append(Fault(path, message))
@@ -53,16 +60,18 @@ class Parser:
     ) -> Use | None:
         """The component that a table names. `own_keys` are the recipe's, not the component's."""
         name = table.get("use")
-        if not isinstance(name, str):
+        if not name or not isinstance(name, str):
             advice = suggest("", [entry.name for entry in registry.entries(*kinds)])
             self.fault(f"{path}.use", f"must name a {' or '.join(kinds)}. {advice}")
             return None
-        entry = self.attempt(f"{path}.use", registry.find_entry, kinds, str(name))
+        # A default's name is no choice of the recipe's, so a namesake cannot make it ambiguous.
+        find = functools.partial(registry.find_entry, ours_first=name in self._default_names)
+        entry = self.attempt(f"{path}.use", find, kinds, str(name))
         built = entry and self.attempt(f"{path}.use", entry.load)
         if not entry or not built:
             return None
         options = {key: value for key, value in table.items() if key not in ("use", *own_keys)}
-        known = [*attrs.fields_dict(built), *own_keys]
+        known = [*attrs.fields_dict(cast(Any, built)), *own_keys]
         for key in [key for key in options if key not in known]:
             self.fault(f"{path}.{key}", f"unknown key for {name}. {suggest(key, known)}")
             del options[key]
@@ -163,7 +172,9 @@ class GraphBuilder:
         tuner = None
         if "tune" in table:
             search = parser.read(Document, table.get("search", {}), f"{path}.search") or {}
-            tuner = parser.use(["tuner"], {"use": "grid", **search}, f"{path}.search")
+            tuner = parser.use(
+                ["tuner"], {"use": parser.defaults.tuner, **search}, f"{path}.search"
+            )
             for objection in tuner.component.objections(space) if tuner and space else ():
                 parser.fault(f"{path}.tune", objection)
         elif "search" in table:

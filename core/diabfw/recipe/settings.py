@@ -1,40 +1,9 @@
 """The parts of a recipe that belong to no plugin."""
 
-from typing import Literal
-
 import attrs
 
 from diabfw.contracts.options import option
 from diabfw.recipe.documents import Document
-
-DEFAULT_METRICS = (
-    "auc",
-    "average_precision",
-    "accuracy",
-    "balanced_accuracy",
-    "sensitivity",
-    "specificity",
-    "precision",
-    "npv",
-    "f1",
-    "mcc",
-    "brier",
-    "log_loss",
-    "calibration_slope",
-    "calibration_intercept",
-)
-DEFAULT_AUDITS = (
-    "giveaway",
-    "conflicts",
-    "missing_codes",
-    "mixed_units",
-    "uninformative",
-    "sample_size",
-)
-DEFAULT_ANALYSES = (
-    *("baselines", "comparisons", "curves", "subgroups", "description", "odds_ratios"),
-    *("permutation", "shap", "tree_importance", "training_curves", "learned_features"),
-)
 
 
 @attrs.frozen
@@ -111,22 +80,20 @@ class Settings:
     title: str = option("What the study is called.", "")
     seed: int = option("Every random draw derives from this.", 42, at_least=0)
     primary: str = option("The result that is reported first; by default, the first one.", "")
-    metrics: tuple[str, ...] = option("The metrics to report.", DEFAULT_METRICS)
+    metrics: tuple[str, ...] = option("The metrics to report, in place of the default ones.", ())
     listeners: tuple[Document, ...] = option("Plugins that follow the run, for tracking.", ())
     data: Document | None = option("The dataset.", None)
-    evaluation: Document = option("The splitter.", {"use": "kfold"})
+    evaluation: Document = option("The splitter.", {})
     inner: Inner = option("Splits inside the training rows.", Inner())
     decision: Decision = option("The threshold.", Decision())
     calibration: Document | None = option(
         "A calibrator for every result, not just those that need one.", None
     )
-    audits: tuple[str, ...] = option("Audits to run besides the built-in ones.", ())
+    audits: tuple[str, ...] = option("Audits to run besides the default ones.", ())
     analyses: dict[str, bool | Document] = option(
         "Options for an analysis, or false to skip it.", {}
     )
-    outputs: tuple[Literal["model", "report"], ...] = option(
-        "The built-in files to write.", ("model", "report")
-    )
+    outputs: tuple[str, ...] = option("Writers to run, in place of the default ones.", ())
     writers: tuple[Document, ...] = option("Plugins that add files to the run's folder.", ())
     features: dict[str, Document] = option("Named feature sets.", {})
     models: dict[str, Document] = option("Named classifiers.", {})

@@ -14,7 +14,7 @@ def _describe(entry: Any) -> dict[str, Any]:
 
 def catalogue(kind: str | None, *, describe_built_in: bool) -> list[dict[str, Any]]:
     """Another package's plugin is always imported, to see whether it is broken."""
-    entries = diabfw.entries(*([kind] if kind else diabfw.STAGE_KINDS))
+    entries = diabfw.entries(*filter(None, [kind]))
     claims = Counter((entry.kind, entry.name) for entry in entries)
     found = []
     for entry in entries:

@@ -9,12 +9,12 @@ import click
 import diabfw
 from diabfw import InputError, hookimpl, suggest
 
-_KIND = click.Choice(diabfw.STAGE_KINDS)
+_KIND = click.Choice(diabfw.KINDS)
 
 
 def _named(name: str, kind: str | None) -> list[Any]:
     """A network is registered under two kinds."""
-    installed = diabfw.entries(*([kind] if kind else diabfw.STAGE_KINDS))
+    installed = diabfw.entries(*filter(None, [kind]))
     if found := [
         entry for entry in installed if name in (entry.name, f"{entry.package}:{entry.name}")
     ]:

@@ -148,15 +148,13 @@ def reference_page(package: str | None) -> str:
         "",
     ]
     lines += ["## Recipe keys", ""]
-    entries = [
-        entry for entry in diabfw.entries(*diabfw.STAGE_KINDS) if package in (None, entry.package)
-    ]
+    entries = [entry for entry in diabfw.entries() if package in (None, entry.package)]
     described = [(entry, each) for entry in entries if not (each := describe(entry))["problem"]]
     inside = [inner for entry, _ in described for inner in nested_classes(entry.load())[1:]]
     for kind in dict.fromkeys([*nested_classes(diabfw.Settings), *inside]):
         summary = inspect.cleandoc(kind.__doc__ or "").split("\n\n")[0]
         lines += [f"### {kind.__name__}", "", summary, "", *_markdown_table(options_of(kind))]
-    for kind_name in diabfw.STAGE_KINDS:
+    for kind_name in diabfw.KINDS:
         components = [each for _, each in described if each["kind"] == kind_name]
         lines += [f"## Kind: {kind_name}", ""] * bool(components)
         first_with: dict[str, str] = {}

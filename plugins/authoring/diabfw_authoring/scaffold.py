@@ -29,7 +29,7 @@ def scaffold(name: str, kind: str, parent: Path) -> Path:
     values = {"name": name, "kind": kind, "package": folder.name, "api": str(diabfw.API_VERSION)}
     values["Class"] = name.title().replace("_", "") + kind.title()
     values["entry_points"] = "\n".join(
-        f'[project.entry-points."{diabfw.GROUPS[each]}"]\n{name} = '
+        f'[project.entry-points."{diabfw.KINDS[each]}"]\n{name} = '
         f'"diabfw_{name}:{values["Class"]}"\n'
         for each in kinds
     )

@@ -33,7 +33,7 @@ class _Builder:
         self.definitions: dict[str, Schema] = {}
         self._entries = [
             e
-            for e in diabfw.entries(*diabfw.STAGE_KINDS)
+            for e in diabfw.entries()
             if package in (None, e.package) and not describe(e)["problem"]
         ]
 

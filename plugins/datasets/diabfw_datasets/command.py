@@ -13,9 +13,13 @@ from diabfw import InputError, hookimpl, suggest, text_table
 
 
 def _with_cards() -> dict[str, Any]:
-    return {
-        name: kind for name, kind in diabfw.components("dataset").items() if hasattr(kind, "card")
-    }
+    found = {}
+    for entry in diabfw.entries("dataset"):
+        try:
+            found[entry.name] = entry.load()
+        except InputError as error:
+            click.echo(f"Warning: {error}", err=True)
+    return {name: kind for name, kind in found.items() if hasattr(kind, "card")}
 
 
 def _named(name: str) -> Any:

@@ -16,13 +16,13 @@ class Judged:
 
     def __attrs_post_init__(self) -> None:
         try:
-            diabfw.component("metric", self.metric)
+            diabfw.component(diabfw.Metric, self.metric)
         except InputError as error:
             raise InputError(*error.under("metric")) from None
 
     def shortfall(self, folds: Sequence[Predictions]) -> float:
         """How far the metric's mean over these folds is from perfect."""
-        metric, values = diabfw.component("metric", self.metric), []
+        metric, values = diabfw.component(diabfw.Metric, self.metric), []
         for predictions in folds:
             with contextlib.suppress(UndefinedMetricError):
                 values.append(metric.value(predictions))

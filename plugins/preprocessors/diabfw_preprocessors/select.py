@@ -55,9 +55,8 @@ class SelectByExtraTrees(_Ranking):
 
     def merits(self, train: Sample, context: Context) -> Floats:
         options = attrs.asdict(self, filter=attrs.filters.exclude("keep"))
-        trees = diabfw.component("classifier", "extra_trees", **options)
-        importances: Floats = trees.fit(train, context).importances()
-        return importances
+        trees = diabfw.component(diabfw.Classifier, "extra_trees", **options)
+        return np.asarray(trees.fit(train, context).importances())
 
 
 @attrs.frozen(slots=False)

@@ -3,12 +3,12 @@
 import csv
 import logging
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 
 import diabfw
-from diabfw import Run, RunView, Writer
+from diabfw import Entry, Run, RunView, Section, Writer
 from diabfw_kit.figures import COLOURS, WIDTH, as_svg, styled
 from diabfw_kit.report import Plot, Table
 
@@ -17,27 +17,34 @@ from diabfw_kit.report import Plot, Table
 class Report(Writer):
     """One self-contained page, made of every installed section."""
 
+    files: ClassVar = ("report.html",)
+    order: ClassVar = 400
+
     def write(self, run: Run, view: RunView) -> None:
         self.draw(run, run.folder)
 
     def draw(self, run: Run, folder: Path) -> None:
         from diabfw_kit.pages import render
 
-        sections = []
-        for name, kind in sorted(
-            diabfw.components("section").items(), key=lambda each: each[1].order
-        ):
-            try:
-                with styled():
-                    blocks = [_finish(block, run, folder) for block in kind().blocks(run)]
-            except Exception as error:  # One section must not cost the others.
-                why = f"The section {name!r} could not be drawn ({type(error).__name__}: {error})."
-                logging.getLogger("diabfw").warning(why)
-                blocks = [{"kind": "Paragraph", "text": why, "warning": True}]
-            if blocks:
-                sections.append({"name": name, "title": kind.title, "blocks": blocks})
+        drawn = [_section(entry, run, folder) for entry in diabfw.entries("section")]
+        sections = sorted(
+            (each for each in drawn if each["blocks"]), key=lambda each: each["order"]
+        )
         page = render("diabfw_reports", "report.html", results=run.results, sections=sections)
         (folder / "report.html").write_bytes(page.encode())
+
+
+def _section(entry: Entry, run: Run, folder: Path) -> dict[str, Any]:
+    shown: dict[str, Any] = {"name": entry.name, "title": entry.name, "order": Section.order}
+    try:
+        section = diabfw.component(Section, f"{entry.package}:{entry.name}")
+        shown |= {"title": section.title, "order": section.order}
+        with styled():
+            return shown | {"blocks": [_finish(b, run, folder) for b in section.blocks(run)]}
+    except Exception as error:  # One section must not cost the others.
+        why = f"The section {entry.name!r} could not be drawn ({type(error).__name__}: {error})."
+        logging.getLogger("diabfw").warning(why)
+        return shown | {"blocks": [{"kind": "Paragraph", "text": why, "warning": True}]}
 
 
 def _finish(block: Any, run: Run, folder: Path) -> dict[str, Any]:

@@ -171,7 +171,7 @@ def _verdict(
 ) -> dict[str, Any]:
     """A claim comes back where some seed does as well, to the digits that the paper prints."""
     rounding = 0.5 * 10 ** -max(2, len(repr(claim.value).partition(".")[2]))
-    best = diabfw.component("metric", claim.metric).best
+    best = diabfw.component(diabfw.Metric, claim.metric).best
     allowed = abs(claim.value - best) + rounding
     reached = {
         key: sum(value is not None and abs(value - best) <= allowed for value in found["values"])

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -25,6 +25,7 @@ def fingerprints(features: Features) -> Ints:
 def recalibrated(predictor: Predictor, view: RunView, prevalence: float | None) -> Predictor:
     """The predictor, with risks fitted to the primary model's held-out scores."""
     use, held_out = view.study.recipe.calibrator, next(iter(view.predictions.values()))
+    assert use is not None
     calibration = use.component.fit(held_out.score, held_out.outcome)
     factor = diabfw.odds_factor(prevalence, held_out.outcome)
     return attrs.evolve(predictor, calibration=(use, calibration), odds_factor=factor)
@@ -37,7 +38,7 @@ def with_expected_risks(about: archive.About, predictor: Predictor) -> archive.A
 
 def _miscalibration(view: RunView) -> str:
     for name in ("calibration_slope", "calibration_intercept"):
-        metric = diabfw.component("metric", name)
+        metric = diabfw.component(diabfw.Metric, name)
         found = diabfw.estimate(metric, next(iter(view.predictions.values())), view.layout)
         if found["low"] is not None and not found["low"] <= metric.best <= found["high"]:
             return (
@@ -71,6 +72,9 @@ def _shareable_recipe(view: RunView) -> dict[str, Any]:
 @attrs.frozen
 class ModelWriter(Writer):
     """Writes model.diabfw, and the training rows' fingerprints beside it."""
+
+    files: ClassVar = ("model.diabfw", FINGERPRINTS)
+    order: ClassVar = 100
 
     def write(self, run: Run, view: RunView) -> None:
         results, cohort, predictor = run.results, view.study.cohort, view.model

@@ -10,6 +10,7 @@ import numpy as np
 import diabfw
 from diabfw import Cohort, DataRequest, Finding, InputError
 from diabfw_datasets.drafting.columns import draft_variable, plausible_range
+from diabfw_datasets.table import OwnTable
 from diabfw_kit.tables import words
 from diabfw_kit.tables.cells import Style
 from diabfw_kit.tables.cohorts import LEFT_OUT, build_cohort
@@ -42,7 +43,7 @@ class Draft:
         self._title = f"A study of {file.name}"
         self._outcome_notes: list[str] = []
         self._questions: list[str] = []
-        raw = diabfw.component("dataset", "table", **self._data).read(DataRequest())
+        raw = diabfw.structure(OwnTable, self._data).read(DataRequest())
         self._read = Reader(raw, {}, Style())
         self._target = self._data["target"] = raw.header(given["target"])
         if "group" in given:
@@ -137,17 +138,15 @@ class Draft:
         options = {
             key: value for key, value in self._data.items() if key not in ("target", "positive")
         }
-        dataset = diabfw.component(
-            "dataset", "table", **(options | outcome), variables=self._variables
-        )
+        dataset = diabfw.structure(OwnTable, options | outcome | {"variables": self._variables})
         cohort = build_cohort(dataset, self._read.raw, DataRequest())
         self._left_out |= {
             name: f"Columns are left out where {LEFT_OUT[code]}."
             for name, code in cohort.left_out.items()
         }
         if cohort.outcome.min() < cohort.outcome.max():
-            for name in diabfw.DEFAULT_AUDITS:
-                for finding in diabfw.component("audit", name).examine(cohort):
+            for name in diabfw.defaults().audits:
+                for finding in diabfw.component(diabfw.Audit, name).examine(cohort):
                     self._heed(finding)
         self._add_ranges(cohort)
 

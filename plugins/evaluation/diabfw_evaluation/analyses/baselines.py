@@ -37,14 +37,14 @@ class Baselines(Analysis):
         train = Sample(cohort.predictors, cohort.outcome, cohort.groups).take(split.train)
         test = cohort.predictors.take(split.test)
         for name in ("encode", "impute", "standardize"):
-            step = diabfw.component("preprocessor", name).fit(train, fold.context)
+            step = diabfw.component(diabfw.Preprocessor, name).fit(train, fold.context)
             train, test = (
                 attrs.evolve(train, features=step.transform(train.features)),
                 step.transform(test),
             )
         factor = diabfw.odds_factor(cohort.prevalence, train.outcome)
         fitted = {
-            label: diabfw.component("classifier", name).fit(train, fold.context)
+            label: diabfw.component(diabfw.Classifier, name).fit(train, fold.context)
             for label, name in ((PREVALENCE, "prevalence"), (LOGISTIC, "logistic"))
         }
         return {
@@ -62,7 +62,7 @@ class Baselines(Analysis):
             for metric in _METRICS
             if name != PREVALENCE or not metric.startswith("calibration")
             for found in [
-                diabfw.estimate(diabfw.component("metric", metric), predictions, run.layout)
+                diabfw.estimate(diabfw.component(diabfw.Metric, metric), predictions, run.layout)
             ]
         ]
         return tables(baselines=rows)

@@ -87,7 +87,7 @@ class Subgroups(Analysis):
                 counts = {"rows": len(members), "cases": int(cohort.outcome[members].sum())}
                 for metric in _METRICS:
                     measured = diabfw.estimate(
-                        diabfw.component("metric", metric),
+                        diabfw.component(diabfw.Metric, metric),
                         primary.take(rows),
                         run.layout.take(rows),
                         pooled=True,

@@ -24,7 +24,8 @@ class Result:
 
 def run_checks(kind: str, name: str, /, **options: Any) -> list[Result]:
     """Check an installed component, with its example's options unless others are given."""
-    options = options or dict(diabfw.find_entry([kind], name).load().example)
+    named = (e for e in diabfw.entries(kind) if name in (e.name, f"{e.package}:{e.name}"))
+    options = options or next((dict(entry.load().example) for entry in named), {})
     trial = Trial(kind, name, options, diabfw.component(kind, name, **options))
     results = []
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):

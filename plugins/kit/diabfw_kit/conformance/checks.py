@@ -85,7 +85,7 @@ def _saving_changes_nothing(trial: Trial) -> None:
 
 
 CHECKS: dict[str, tuple[tuple[str, ...], Callable[[Trial], None]]] = {
-    "the same seed gives the same result": (diabfw.STAGE_KINDS, _same_seed),
+    "the same seed gives the same result": (tuple(diabfw.KINDS), _same_seed),
     "a row's output does not depend on the other rows": (_FITTED, _rows_are_independent),
     "inputs are not changed": (_GIVEN_ARRAYS, _inputs_are_unchanged),
     "one row": (_FITTED, _one_row),

@@ -135,9 +135,8 @@ class Trial:
 
     def restored(self, fitted: Any) -> Any:
         diabfw.write_state(fitted.state(), file := io.BytesIO())
-        return diabfw.component(self.kind, self.name, **self.options).restore(
-            diabfw.read_state(file)
-        )
+        afresh: Any = diabfw.component(self.kind, self.name, **self.options)
+        return afresh.restore(diabfw.read_state(file))
 
     def output(self, shape: str = "plain", threads: int = 1) -> list[Any]:
         """Whatever a component of this kind produces, in a form that can be compared."""
@@ -241,18 +240,18 @@ class Trial:
             return blocks, [path.read_bytes() for path in sorted(Path(out).rglob("*.csv"))]
 
     def _run_analysis(self, train: Sample, context: Context) -> list[Any]:
-        alone = dict.fromkeys(diabfw.components("analysis"), False)
+        alone = dict.fromkeys(diabfw.defaults().analyses, False)
         name = self.name.rpartition(":")[2]
         return self._whole_run(train, analyses=alone | {name: dict(self.options)}, outputs=[])[1]
 
     def _run_writer(self, train: Sample, context: Context) -> list[Any]:
-        alone = dict.fromkeys(diabfw.components("analysis"), False)
+        alone = dict.fromkeys(diabfw.defaults().analyses, False)
         return self._whole_run(
             train, analyses=alone, outputs=[], writers=[{"use": self.name, **self.options}]
         )[1]
 
     def _run_listener(self, train: Sample, context: Context) -> list[Any]:
-        alone = dict.fromkeys(diabfw.components("analysis"), False)
+        alone = dict.fromkeys(diabfw.defaults().analyses, False)
         return self._whole_run(
             train, analyses=alone, outputs=[], listeners=[{"use": self.name, **self.options}]
         )[1]

@@ -41,7 +41,7 @@ class Permutation(Analysis):
         held_out, outcome = cohort.predictors.take(rows), cohort.outcome[rows]
         if not np.ptp(outcome):
             return None
-        metric, model = diabfw.component("metric", "auc"), fold.primary
+        metric, model = diabfw.component(diabfw.Metric, "auc"), fold.primary
         random = np.random.default_rng(fold.context.seed)
         shuffles = min(_MOST_SHUFFLES, allowed // len(rows))
 

@@ -1,0 +1,1 @@
+"""Everything that makes a table for the report."""

@@ -1,0 +1,17 @@
+"""The audits of every study."""
+
+from diabfw import Defaults, hookimpl
+
+
+@hookimpl
+def diabfw_defaults() -> Defaults:
+    return Defaults(
+        audits=(
+            "giveaway",
+            "conflicts",
+            "missing_codes",
+            "mixed_units",
+            "uninformative",
+            "sample_size",
+        )
+    )
