@@ -1,5 +1,6 @@
 """What users stored with an earlier release must open, whole, in this one."""
 
+import importlib
 import shutil
 from pathlib import Path
 
@@ -55,3 +56,32 @@ def test_a_wrapped_estimator_names_the_version_that_it_needs():
         diabfw.component("classifier", "sklearn", **options).restore(
             state | {"versions": {"scikit-learn": "1.2"}}
         )
+
+
+PLUGINS = sorted((ROOT / "tests/fixtures/plugins_0.1").glob("old_*.py"))
+
+
+def old_plugin(path, register, monkeypatch):
+    monkeypatch.syspath_prepend(path.parent)
+    register(
+        getattr(
+            importlib.import_module(path.stem),
+            path.stem.title().replace("_", "") + path.stem[4:].title(),
+        ),
+        path.stem,
+    )
+
+
+@pytest.mark.parametrize("path", PLUGINS, ids=lambda path: path.stem)
+def test_a_plugin_from_the_first_releases_template_conforms(path, register, monkeypatch):
+    from diabfw_kit.conformance import assert_conforms
+
+    old_plugin(path, register, monkeypatch)
+    assert_conforms(path.stem.removeprefix("old_"), path.stem)
+
+
+def test_a_network_that_declares_no_bounds_is_still_refused_a_negative_size(register, monkeypatch):
+    old_plugin(PLUGINS[0].with_name("old_extractor.py"), register, monkeypatch)
+    diabfw.component("extractor", "old_extractor", units=1)
+    with pytest.raises(diabfw.InputError, match="units: the network cannot be built with -3"):
+        diabfw.component("extractor", "old_extractor", units=-3)

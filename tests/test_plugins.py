@@ -1,3 +1,4 @@
+import contextlib
 import importlib
 import json
 import os
@@ -194,3 +195,31 @@ def test_the_schema_accepts_every_shipped_recipe_and_refuses_a_mistake():
         {"use": "svc", "kernel": "x"},
     ):
         assert not validator.is_valid(recipe(model))
+
+
+def test_a_networks_bounds_show_in_errors_the_reference_and_the_schema(install):
+    folder = scaffold("bounded", "extractor", Path())
+    project = tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+    install(project["name"], project["entry-points"], folder / "src")
+    wrong = recipe({"use": "bounded", "units": -3})
+    with pytest.raises(diabfw.InputError, match=r"models\.m\.units: must be at least 1, not -3"):
+        diabfw.check(wrong, data=cohort())
+    assert "a whole number, at least 1 | The width" in cli("plugins", "reference").stdout
+    validator = jsonschema.Draft7Validator(json.loads(cli("plugins", "schema").stdout))
+    assert validator.is_valid(recipe({"use": "bounded", "units": 3}))
+    assert not validator.is_valid(wrong)
+
+
+@pytest.mark.parametrize(
+    ("step", "valid"),
+    [
+        ({"use": "pca", "components": 3}, True),
+        ({"use": "pca", "components": 1.5}, False),
+        ({"use": "fuse", "weights": {"a": 2}}, True),
+        ({"use": "fuse", "weights": {"a": 0}}, False),
+    ],
+)
+def test_the_schema_and_the_loader_agree_on_shares_and_on_tables_of_numbers(step, valid):
+    assert jsonschema.Draft7Validator(SCHEMA).is_valid(recipe(steps=[step])) == valid
+    with contextlib.nullcontext() if valid else pytest.raises(diabfw.InputError, match="must be"):
+        diabfw.load_recipe(recipe(steps=[step]))

@@ -26,6 +26,7 @@ from .contracts.errors import suggest as suggest
 from .contracts.hooks import Defaults as Defaults
 from .contracts.hooks import Hooks as Hooks
 from .contracts.hooks import hookimpl as hookimpl
+from .contracts.options import Values as Values
 from .contracts.options import option as option
 from .contracts.stages import ANY_INPUT as ANY_INPUT
 from .contracts.stages import Analysis as Analysis
@@ -56,7 +57,7 @@ from .contracts.state import from_state as from_state
 from .contracts.state import read_state as read_state
 from .contracts.state import to_state as to_state
 from .contracts.state import write_state as write_state
-from .contracts.structuring import describe_type as describe_type
+from .contracts.structuring import describe_option as describe_option
 from .contracts.structuring import structure as structure
 from .contracts.structuring import unstructure as unstructure
 from .contracts.views import FoldView as FoldView

@@ -59,6 +59,13 @@ def paths_in(value: Any) -> list[Path]:
     return [value] if isinstance(value, Path) else []
 
 
+def describe_option(field: "attrs.Attribute[object]") -> str:
+    """What an option takes, in the words that its errors use."""
+    return ", ".join(
+        filter(None, [describe_type(field.type), field.metadata.get("bounds in words")])
+    )
+
+
 def describe_type(kind: Any) -> str:
     if get_origin(kind) is Literal:
         return " or ".join(f'"{choice}"' for choice in get_args(kind))

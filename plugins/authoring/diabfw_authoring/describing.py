@@ -30,14 +30,10 @@ def options_of(kind: type) -> list[dict[str, Any]]:
     found = []
     for field in sorted(fields, key=lambda each: each.inherited):
         default = field.default.factory() if hasattr(field.default, "factory") else field.default
-        bounds = " and ".join(
-            f"{key.replace('_', ' ')} {limit:,}"
-            for key, limit in field.metadata.get("bounds", {}).items()
-        )
         found.append(
             {
                 "name": field.name,
-                "type": diabfw.describe_type(field.type) + (f", {bounds}" if bounds else ""),
+                "type": diabfw.describe_option(field),
                 "required": default is attrs.NOTHING,
                 "default": None if default is attrs.NOTHING else diabfw.unstructure(default),
                 "doc": field.metadata.get("doc", ""),

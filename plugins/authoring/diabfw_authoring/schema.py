@@ -16,7 +16,9 @@ _BOUNDS = {
     "above": "exclusiveMinimum",
     "at_most": "maximum",
     "below": "exclusiveMaximum",
+    "as_a_share_at_most": "maximum",
 }
+_BOUNDED = {"as_a_share_at_most": (float,)}
 _NAMES = {"anyOf": [{"type": "string"}, {"type": "array", "items": {"type": "string"}}]}
 
 Schema = dict[str, Any]
@@ -51,24 +53,25 @@ class _Builder:
         if origin is dict:
             return {
                 "type": "object",
-                "additionalProperties": _or_removed(self.of_type(arguments[1], {})),
+                "additionalProperties": _or_removed(self.of_type(arguments[1], bounds)),
             }
         if attrs.has(kind):
             return self.of_class(kind)
-        return (
-            {"type": _TYPES[kind], **(bounds if kind in (int, float) else {})}
-            if kind in _TYPES
-            else {}
-        )
+        if kind not in _TYPES:
+            return {}
+        applying = {
+            _BOUNDS[key]: limit
+            for key, limit in bounds.items()
+            if kind in _BOUNDED.get(key, (int, float))
+        }
+        return {"type": _TYPES[kind], **applying}
 
     def of_class(self, kind: type, **further: Schema) -> Schema:
         """Nothing is required, since an extended recipe may supply it."""
         fields, properties = attrs.fields_dict(attrs.resolve_types(kind)), {}
         for option in options_of(kind):
             field = fields[option["name"]]
-            bounds = {
-                _BOUNDS[key]: limit for key, limit in field.metadata.get("bounds", {}).items()
-            }
+            bounds = field.metadata.get("bounds", {})
             schema = self.of_type(field.type, bounds) | {"description": option["doc"]}
             if option["default"] is not None:
                 schema["default"] = option["default"]

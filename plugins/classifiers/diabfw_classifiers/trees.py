@@ -17,6 +17,11 @@ _COUNT = {"at_least": 1, "at_most": 100_000}
 FeatureCount = Literal["sqrt", "log2", "all"] | int | float
 
 
+def _tried(default: str) -> Any:
+    doc = "Features tried at a split: a count or share."
+    return option(doc, default, above=0, as_a_share_at_most=1)
+
+
 @attrs.frozen(slots=False)
 class DecisionTree(WeightedClassifier):
     """One classification tree (CART)."""
@@ -25,16 +30,10 @@ class DecisionTree(WeightedClassifier):
     min_samples_leaf: int = option("The fewest rows in a leaf.", 1, at_least=1)
     min_samples_split: int = option("The fewest rows in a node that is split.", 2, at_least=2)
     criterion: Literal["gini", "entropy"] = option("The impurity that splits reduce.", "gini")
-    max_features: FeatureCount = option(
-        "Features tried at a split: a count or share.", "all", above=0
-    )
+    max_features: FeatureCount = _tried("all")
 
     imports: ClassVar[tuple[str, ...]] = ("sklearn.tree",)
     _splitter: ClassVar[str] = "best"
-
-    def __attrs_post_init__(self) -> None:
-        if isinstance(self.max_features, float) and self.max_features > 1:
-            raise ValueError(f"max_features as a share is at most 1.0, not {self.max_features}")
 
     def _trees(self) -> int:
         return 1
@@ -98,9 +97,7 @@ class RandomForest(DecisionTree):
     """Trees on bootstrap samples, each split trying a few features (Breiman 2001)."""
 
     n_estimators: int = option("The number of trees.", 100, **_COUNT)
-    max_features: FeatureCount = option(
-        "Features tried at a split: a count or share.", "sqrt", above=0
-    )
+    max_features: FeatureCount = _tried("sqrt")
 
     max_samples: int | None = option("The most rows that one tree draws.", None, at_least=2)
 
@@ -132,6 +129,4 @@ class Bagging(RandomForest):
     """Trees on bootstrap samples, each split trying every feature (Breiman 1996)."""
 
     n_estimators: int = option("The number of trees.", 10, **_COUNT)
-    max_features: FeatureCount = option(
-        "Features tried at a split: a count or share.", "all", above=0
-    )
+    max_features: FeatureCount = _tried("all")

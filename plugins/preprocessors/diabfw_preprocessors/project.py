@@ -19,11 +19,9 @@ class Projection(Transformer):
 class Pca(Preprocessor):
     """Projects onto the leading principal components. Standardize first."""
 
-    components: int | float = option("A count, or the share of variance to keep.", 0.95, above=0)
-
-    def __attrs_post_init__(self) -> None:
-        if isinstance(self.components, float) and self.components > 1:
-            raise ValueError(f"components as a share is at most 1.0, not {self.components}")
+    components: int | float = option(
+        "A count, or the share of variance to keep.", 0.95, above=0, as_a_share_at_most=1
+    )
 
     def fit(self, train: Sample, context: Context) -> Projection:
         centre = train.features.values.mean(axis=0, dtype=float)

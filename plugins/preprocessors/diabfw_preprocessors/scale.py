@@ -72,12 +72,8 @@ class Fuse(Preprocessor):
     """Weighs joined feature sets: each gets its share of the total variance, however wide it is."""
 
     weights: dict[str, float] = option(
-        "A positive weight for each set in `from`; by default 1.", {}
+        "A weight for each set in `from`; by default 1.", {}, above=0
     )
-
-    def __attrs_post_init__(self) -> None:
-        if any(weight <= 0 for weight in self.weights.values()):
-            raise ValueError(f"weights must be above 0, not {self.weights}")
 
     def fit(self, train: Sample, context: Context) -> Affine:
         blocks = np.array([column.block for column in train.features.columns])

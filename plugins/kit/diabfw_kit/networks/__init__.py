@@ -2,7 +2,7 @@
 
 import dataclasses
 from abc import abstractmethod
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, cast
 
 import attrs
 
@@ -10,11 +10,14 @@ from diabfw import (
     Classifier,
     Context,
     Extractor,
+    Fault,
     Features,
     Floats,
+    InputError,
     Sample,
     Scorer,
     Transformer,
+    Values,
     option,
 )
 from diabfw_kit.logistic import expit
@@ -87,20 +90,46 @@ class Network(Extractor, Classifier):
         return FittedNetwork(self.build(), state["weights"], state["history"])
 
 
+def module_option(doc: str, default: object, **bounds: float) -> Any:
+    """`diabfw.option`, for a field of a Flax module."""
+    return dataclasses.field(default=default, metadata={"doc": doc, "bounds": bounds})
+
+
 def network_plugin(module: "type[nn.Module]", *, api_version: int) -> type[Network]:
-    """A plugin made of a Flax module alone. The module's fields, with defaults, are its options."""
-    fields: list[Any] = [
-        field for field in dataclasses.fields(module) if field.name not in ("parent", "name")
-    ]
+    """A plugin made of a Flax module alone. The module's fields are its options."""
+    fields = [field for field in dataclasses.fields(module) if field.name not in ("parent", "name")]
+    defaults = {f.name: f.default for f in fields if f.default is not dataclasses.MISSING}
     options = {
-        field.name: attrs.field(default=field.default, type=field.type, kw_only=True)
+        field.name: option(
+            field.metadata.get("doc", ""),
+            defaults.get(field.name, attrs.NOTHING),
+            **field.metadata.get("bounds", {}),
+        )
         for field in fields
     }
     body = {
         "__doc__": module.__doc__,
+        "__annotations__": {field.name: field.type for field in fields},
+        "__attrs_post_init__": lambda self: _refuse_impossible_sizes(self.build(), defaults),
         "api_version": api_version,
         "build": lambda self: module(**{name: getattr(self, name) for name in options}),
     }
     plugin = attrs.make_class(module.__name__, options, (Network,), body, frozen=True)
     plugin.__module__ = module.__module__  # The cache watches that module's source.
     return plugin
+
+
+def _refuse_impossible_sizes(module: "nn.Module", defaults: Values) -> None:
+    """Where a field has no bounds, the module itself shows whether it can be zero or less."""
+    from diabfw_kit.networks.forward import can_build
+
+    for name, default in defaults.items():
+        value = getattr(module, name)
+        sizes = value if isinstance(value, tuple) else (value,)
+        is_suspect = value != default and any(type(size) is int and size < 1 for size in sizes)
+        if (
+            is_suspect
+            and not can_build(module)
+            and can_build(module.clone(**cast(Any, {name: default})))
+        ):
+            raise InputError(Fault(name, f"the network cannot be built with {value}"))

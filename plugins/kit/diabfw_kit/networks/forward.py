@@ -36,6 +36,15 @@ class WithOutput(nn.Module):
         return hidden, output(hidden)[:, 0]
 
 
+def can_build(module: nn.Module) -> bool:
+    """By its shapes alone, for a table of 16 columns."""
+    try:
+        jax.eval_shape(lambda: WithOutput(module).init(jax.random.key(0), np.zeros((1, 16)), False))
+    except Exception:
+        return False
+    return True
+
+
 @functools.partial(jit, static_argnums=0)
 def _forward(module: nn.Module, params: Any, rows: jax.Array) -> Any:
     return WithOutput(module).apply({"params": params}, rows, False)
