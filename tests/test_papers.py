@@ -7,7 +7,7 @@ from helpers import cli, cohort, findings, recipe, run, saved, value
 
 import diabfw
 
-PAPERS = [name for name in diabfw.shipped_recipes() if diabfw.load_recipe(name).settings.paper]
+PAPERS = [name for name in diabfw.shipped_recipes() if diabfw.load_recipe(name).tables]
 XGB_ALONE = {"models": {"xgb": {"use": "xgboost", "features": ["balanced"]}}}
 
 

@@ -4,8 +4,8 @@ from helpers import cohort, recipe, run
 from hypothesis import given
 from hypothesis import strategies as st
 
-from diabfw import deal, join_groups
-from diabfw.repeats import patterns
+from diabfw import deal
+from diabfw_kit.rows import join_groups, patterns
 
 seeds = st.integers(0, 2**31)
 

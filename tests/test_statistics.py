@@ -16,8 +16,6 @@ from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 
 import diabfw
-from diabfw.recipe.settings import Decision
-from diabfw.thresholds import choose_threshold
 from diabfw_evaluation import paired
 from diabfw_kit.shapley import shapley_values
 
@@ -252,7 +250,7 @@ def test_a_chosen_threshold_is_the_best_point_of_the_roc_curve(seed, wanted):
     false, true, _ = roc_curve(made.outcome, made.score, drop_intermediate=False)
 
     def point(**rule):
-        yes = made.score > choose_threshold(Decision(**rule), made.score, made.outcome)
+        yes = made.score > diabfw.component("decider", "cutoff", **rule).choose(lambda: made)
         return yes[made.outcome == 0].mean(), yes[made.outcome == 1].mean()
 
     assert point(sensitivity=wanted)[0] == pytest.approx(false[true >= wanted - 1e-12].min())

@@ -39,6 +39,7 @@ from .contracts.stages import Component as Component
 from .contracts.stages import Context as Context
 from .contracts.stages import DataRequest as DataRequest
 from .contracts.stages import Dataset as Dataset
+from .contracts.stages import Decider as Decider
 from .contracts.stages import Ensemble as Ensemble
 from .contracts.stages import Extractor as Extractor
 from .contracts.stages import Listener as Listener
@@ -89,14 +90,13 @@ from .output.results import Run as Run
 from .recipe.documents import find_recipe as find_recipe
 from .recipe.documents import read_document as read_document
 from .recipe.documents import shipped_recipes as shipped_recipes
+from .recipe.loading import Recipe as Recipe
 from .recipe.loading import load_recipe as load_recipe
+from .recipe.settings import Departure as Departure
 from .recipe.settings import Settings as Settings
 from .registry import component as component
 from .registry import defaults as defaults
 from .registry import entries as entries
+from .registry import recipe_tables as recipe_tables
 from .registry import register as register
-from .repeats import group_repeats as group_repeats
-from .repeats import join_groups as join_groups
-from .repeats import patterns as patterns
-from .repeats import row_hashes as row_hashes
 from .spreadsheets import escape_cell as escape_cell

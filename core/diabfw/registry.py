@@ -116,6 +116,12 @@ def defaults() -> Defaults:
     return Defaults(**merged)
 
 
+def recipe_tables() -> dict[str, type]:
+    """The top-level keys that plugins add to a recipe, each with its class."""
+    answers = reversed(manager().hook.diabfw_recipe_tables())
+    return {key: kind for answer in answers for key, kind in answer.items()}
+
+
 def entries(*kinds: str) -> list[Entry]:
     """Every component of these kinds, or of any kind. None is imported."""
     offered = (entry for each in reversed(manager().hook.diabfw_components()) for entry in each)

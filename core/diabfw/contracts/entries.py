@@ -19,7 +19,7 @@ KINDS = {
     kind: "diabfw.analyses" if kind == "analysis" else f"diabfw.{kind}s"
     for kind in (
         *("dataset", "splitter", "preprocessor", "resampler", "extractor", "classifier"),
-        *("ensemble", "tuner", "calibrator", "metric", "audit", "analysis"),
+        *("ensemble", "tuner", "calibrator", "decider", "metric", "audit", "analysis"),
         *("writer", "section", "listener"),
     )
 }

@@ -1,6 +1,6 @@
 """The hooks that a plugin may implement."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import attrs
@@ -32,6 +32,7 @@ class Defaults:
     splitter: str = ""
     tuner: str = ""
     calibrator: str = ""
+    decider: str = ""
     metrics: tuple[str, ...] = ()
     audits: tuple[str, ...] = ()
     analyses: tuple[str, ...] = ()
@@ -49,6 +50,10 @@ class Hooks:
     @hookspec
     def diabfw_defaults(self) -> Defaults | None:
         """The components that a recipe gets where it names none."""
+
+    @hookspec
+    def diabfw_recipe_tables(self) -> Mapping[str, type] | None:
+        """Further top-level keys of a recipe, each with the attrs class that checks its table."""
 
     @hookspec
     def diabfw_command(self) -> "click.Command | None":

@@ -297,6 +297,14 @@ class Calibrator(Learner):
     def fit(self, scores: Floats, outcome: Ints) -> Calibration: ...
 
 
+class Decider(Component, ABC):
+    """Sets the score above which a model's decision is yes."""
+
+    @abstractmethod
+    def choose(self, held_out: Callable[[], Predictions]) -> float | None:
+        """None leaves the model's own 0.5. `held_out` scores training rows, which costs fits."""
+
+
 class UndefinedMetricError(ArithmeticError):
     """A metric has no value on these rows. The message says why."""
 
@@ -330,6 +338,10 @@ class Metric(Component, ABC):
 
 class Audit(Component, ABC):
     """Examines a cohort before any fit."""
+
+    def group(self, cohort: Cohort) -> Cohort:
+        """Join the groups of rows that are one patient's, without reading the outcome."""
+        return cohort
 
     @abstractmethod
     def examine(self, cohort: Cohort) -> Iterable[Finding]: ...

@@ -13,6 +13,7 @@ from cattrs.cols import mapping_structure_factory
 from cattrs.gen import make_dict_structure_fn, override
 
 from diabfw.contracts.errors import Fault, InputError, suggest
+from diabfw.contracts.options import Values
 
 T = TypeVar("T")
 
@@ -199,3 +200,8 @@ _converter.register_structure_hook_factory(
     _dict_hook,
 )
 _converter.register_structure_hook_factory(attrs.has, _class_hook)
+
+
+_converter.register_structure_hook_func(
+    lambda kind: kind == Values, _only_from(dict, lambda value, _: dict(value))
+)

@@ -16,7 +16,6 @@ from diabfw.engine.seeds import derive_seed
 from diabfw.engine.training import fit_component, resample
 from diabfw.recipe.graph import FeatureSet, ModelNode, Node, Use, nodes_of
 from diabfw.recipe.loading import Recipe, RecipeError, RecipeSource, load_recipe
-from diabfw.repeats import group_repeats
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,7 +62,7 @@ def _data_faults(error: RecipeError, frame: "pd.DataFrame | None") -> tuple[Faul
     try:
         cohort = error.data and _load(error.data, error.evaluation, DataRequest(frame=frame))
         if cohort and error.evaluation:
-            _split(error.evaluation, group_repeats(cohort), 0, None)
+            _split(error.evaluation, grouped(error.audits, cohort), 0, None)
     except InputError as found:
         return found.faults
     return ()
@@ -74,7 +73,7 @@ def _prepare(recipe: Recipe, frame: "pd.DataFrame | None") -> Study:
     request = DataRequest(also=also, frame=frame, seed=derive_seed(recipe.settings.seed, "data"))
     cohort = _load(recipe.data, recipe.evaluation, request)
     if not recipe.leaks.split_repeats:
-        cohort = group_repeats(cohort)
+        cohort = grouped(recipe.audits, cohort)
     cohort = cohort.noting(*audit(recipe.audits, cohort))
     # A published protocol is there to be measured with its leaks.
     faults = [] if recipe.protocol.as_published else _giveaways(cohort)
@@ -94,6 +93,13 @@ def _prepare(recipe: Recipe, frame: "pd.DataFrame | None") -> Study:
     return Study(
         recipe, cohort.noting(*_findings(recipe, removed)), tuple(splits), removed, as_read
     )
+
+
+def grouped(audits: Iterable[Use], cohort: Cohort) -> Cohort:
+    for use in audits:
+        with blaming(use):
+            cohort = use.component.group(cohort)
+    return cohort
 
 
 def audit(audits: Iterable[Use], cohort: Cohort) -> Iterator[Finding]:

@@ -31,7 +31,6 @@ from diabfw.engine.partition import deal, inner_folds
 from diabfw.engine.seeds import derive_seed
 from diabfw.recipe.graph import FeatureSet, ModelNode, Result, Use, Vote
 from diabfw.recipe.loading import Recipe
-from diabfw.thresholds import choose_threshold
 
 T = TypeVar("T")
 Rows = Callable[[], Sample]
@@ -123,13 +122,20 @@ class TrainingSet:
         self._memo = Memo()
 
     def _threshold(self, node: Result) -> float:
-        rule = self._recipe.settings.decision
-        if rule.sensitivity is None and rule.specificity is None and not rule.youden:
-            return OWN_THRESHOLD if rule.threshold is None else rule.threshold
-        return self._memo(
-            (node, "threshold"),
-            lambda: choose_threshold(rule, self.held_out_scores(node), self._held_out_outcome()),
-        )
+        def choose() -> float:
+            if (use := self._recipe.decider) is None:
+                return OWN_THRESHOLD
+            with blaming(use):
+                chosen = use.component.choose(lambda: self._held_out(node))
+                if chosen is not None and not -1e-6 <= chosen <= 1:
+                    raise ValueError(f"it chose {chosen}, which is not a score")
+            return OWN_THRESHOLD if chosen is None else float(chosen)
+
+        return self._memo((node, "threshold"), choose)
+
+    def _held_out(self, node: Result) -> Predictions:
+        scores = self.held_out_scores(node)
+        return Predictions(self._held_out_outcome(), scores, scores > OWN_THRESHOLD, scores)
 
     def _gives_risk(self, node: Result) -> bool:
         if isinstance(node, ModelNode):

@@ -22,7 +22,6 @@ from diabfw.recipe.parsing import GraphBuilder, Parser
 from diabfw.recipe.settings import (
     Departure,
     Leaks,
-    Paper,
     Settings,
 )
 
@@ -55,10 +54,13 @@ class Recipe:
     """By name, the primary one first."""
     metrics: dict[str, Use]
     calibrator: Use | None
+    decider: Use | None
     audits: tuple[Use, ...]
     analyses: dict[str, Use]
     writers: tuple[Use, ...]
     listeners: tuple[Use, ...]
+    tables: Mapping[str, object]
+    """Those that plugins add, by key."""
     files: tuple[Path, ...] = ()
     """Its own file, and those that it extends."""
 
@@ -81,7 +83,7 @@ class Recipe:
         return [
             *(self.data, self.evaluation, *self.before_split),
             *(use for node in nodes for use in uses_of(node)),
-            *filter(None, [self.calibrator]),
+            *filter(None, [self.calibrator, self.decider]),
             *(*self.metrics.values(), *self.audits, *self.listeners),
         ]
 
@@ -95,11 +97,13 @@ class Recipe:
 
         Without `whole`, it has only what its results derive from.
         """
-        document: Document = unstructure(self.settings)
+        document: Document = unstructure(self.settings) | unstructure(self.tables)
         document |= {"primary": self.primary, "features": {}, "models": {}, "ensembles": {}}
         document |= {"data": self.data.table(), "evaluation": self.evaluation.table()}
         if self.calibrator and self.settings.calibration is not None:
             document["calibration"] = self.calibrator.table()
+        if self.decider:
+            document["decision"] = self.decider.table()
         document["analyses"] |= {
             name: unstructure(use.component) for name, use in self.analyses.items()
         }
@@ -138,6 +142,7 @@ class RecipeError(InputError):
 
     data: Use | None = None
     evaluation: Use | None = None
+    audits: tuple[Use, ...] = ()
 
 
 def load_recipe(
@@ -181,35 +186,41 @@ def load_recipe(
     )
 
 
+def _protocol_of(document: Document) -> object:
+    """The one part of `[paper]` that the runner reads. The rest is a plugin's."""
+    paper = document.get("paper")
+    return paper.get("protocol", {}) if isinstance(paper, dict) else {}
+
+
 def _departures(
     parser: Parser, document: Document, wanted: bool | Collection[str]
 ) -> dict[str, Departure]:
-    if not wanted:
-        return {}
-    paper = parser.read(Paper, document.get("paper", {}), "paper")
-    if paper is None:
-        return {}
-    if "paper" not in document:
+    protocol = parser.read(dict[str, Departure], _protocol_of(document), "paper.protocol") or {}
+    if wanted and not isinstance(document.get("paper"), dict):
         parser.fault("--as-published", "this recipe has no [paper]; run it without that option")
-    names = paper.protocol if wanted is True else wanted
-    for name in set(names) - set(paper.protocol):
-        parser.fault("paper.protocol", f"has no {name!r}. {suggest(name, paper.protocol)}")
-    return {name: departure for name, departure in paper.protocol.items() if name in names}
+    names = protocol if wanted is True else wanted or ()
+    for name in set(names) - set(protocol):
+        parser.fault("paper.protocol", f"has no {name!r}. {suggest(name, protocol)}")
+    return {name: departure for name, departure in protocol.items() if name in names}
 
 
 def _build(parser: Parser, document: Document, protocol: Protocol, name: str, label: str) -> Recipe:
     defaults = parser.defaults
     document = {"metrics": defaults.metrics, "outputs": defaults.outputs} | document
     # Key by key, so that a fault in one leaves the others to be checked.
-    parts = {key: parser.read(Settings, {key: value}, "") for key, value in document.items()}
+    added = registry.recipe_tables()
+    tables = {key: parser.read(added[key], document[key], key) for key in added if key in document}
+    known = [*attrs.fields_dict(Settings), *added]
+    for key in (key for key in document if key not in known):
+        parser.fault(key, f"unknown key. {suggest(key, known)}")
+    own = [key for key in document if key in known and key not in added]
+    parts = {key: parser.read(Settings, {key: document[key]}, "") for key in own}
     settings = Settings(**{key: getattr(part, key) for key, part in parts.items() if part})
     data = None
     if settings.data is not None:
         data = parser.use(["dataset"], settings.data, "data")
     elif "data" not in document:
-        by_protocol = settings.paper and any(
-            "data" in d.set for d in settings.paper.protocol.values()
-        )
+        by_protocol = any("data" in d.set for d in _departures(Parser(), document, True).values())
         fix = "pass --as-published" if by_protocol else "add one, or pass --data and --target"
         parser.fault("data", f"the recipe has no [data] table; {fix}")
     evaluation = parser.use(
@@ -227,15 +238,9 @@ def _build(parser: Parser, document: Document, protocol: Protocol, name: str, la
         )
     elif settings.primary:
         graph.result(settings.primary, "primary")
-    for number, claim in enumerate(settings.paper.claims if settings.paper else ()):
-        parser.attempt(
-            f"paper.claims[{number}].metric", registry.find_entry, ["metric"], claim.metric
-        )
     metrics = {m: parser.use(["metric"], {"use": m}, "metrics") for m in settings.metrics}
-    calibrator = None
-    if defaults.calibrator or settings.calibration is not None:
-        table = {"use": defaults.calibrator, **(settings.calibration or {})}
-        calibrator = parser.use(["calibrator"], table, "calibration")
+    calibrator = parser.optional("calibrator", settings.calibration, "calibration")
+    decider = parser.optional("decider", settings.decision or None, "decision")
     audits = [
         parser.use(["audit"], {"use": a}, "audits")
         for a in dict.fromkeys(defaults.audits + settings.audits)
@@ -268,13 +273,14 @@ def _build(parser: Parser, document: Document, protocol: Protocol, name: str, la
 
     if parser.faults or not (data and evaluation):
         error = RecipeError(*(_tidy(fault) for fault in parser.faults), source=label)
-        error.data, error.evaluation = data, evaluation
+        error.data, error.evaluation, error.audits = data, evaluation, tuple(filter(None, audits))
         raise error
     primary = settings.primary or next(iter(results))
     return Recipe(
         name=name,
         source=label,
         settings=settings,
+        tables=tables,
         protocol=protocol,
         data=data,
         evaluation=evaluation,
@@ -282,6 +288,7 @@ def _build(parser: Parser, document: Document, protocol: Protocol, name: str, la
         results={primary: results[primary]} | results,
         metrics={key: metric for key, metric in metrics.items() if metric},
         calibrator=calibrator,
+        decider=decider,
         audits=tuple(filter(None, audits)),
         analyses={key: analysis for key, analysis in analyses.items() if analysis},
         writers=tuple(sorted(filter(None, writers), key=lambda use: use.component.order)),

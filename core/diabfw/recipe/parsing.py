@@ -78,6 +78,12 @@ class Parser:
         component = self.read(built, options, path)
         return None if component is None else Use(entry, component, path, str(name))
 
+    def optional(self, kind: str, table: Document | None, path: str) -> Use | None:
+        """A component that a study can do without, where no plugin gives a default."""
+        default = getattr(self.defaults, kind)
+        wanted = default or table is not None
+        return self.use([kind], {"use": default, **(table or {})}, path) if wanted else None
+
     def steps(self, tables: object, path: str) -> tuple[Use, ...] | None:
         listed = self.read(tuple[Document, ...], tables, path)
         if listed is None:

@@ -2,27 +2,8 @@
 
 import attrs
 
-from diabfw.contracts.options import option
+from diabfw.contracts.options import Values, option
 from diabfw.recipe.documents import Document
-
-
-@attrs.frozen
-class Decision:
-    """How a score becomes a yes or a no. Without this table, a score above 0.5 is a yes."""
-
-    threshold: float | None = option("A score above this is a yes.", None, at_least=0, at_most=1)
-    sensitivity: float | None = option(
-        "Find this share of held-out training cases.", None, above=0, at_most=1
-    )
-    specificity: float | None = option(
-        "Clear this share of held-out training non-cases.", None, above=0, at_most=1
-    )
-    youden: bool = option("Maximise sensitivity plus specificity on held-out training rows.", False)
-
-    def __attrs_post_init__(self) -> None:
-        given = [self.threshold, self.sensitivity, self.specificity, self.youden or None]
-        if len(given) - given.count(None) > 1:
-            raise ValueError("give just one of threshold, sensitivity, specificity and youden")
 
 
 @attrs.frozen
@@ -50,27 +31,7 @@ class Departure:
     """One way in which a paper's protocol differs from the leak-free recipe."""
 
     why: str = option("What the paper does, in a sentence.")
-    set: Document = option("Recipe keys to override, merged as `extends` merges them.")
-
-
-@attrs.frozen
-class Claim:
-    model: str = option("The result that the paper reports.")
-    metric: str = option("Its metric.")
-    value: float = option("The figure as printed, as a share rather than a percentage.")
-    evaluation: Document | None = option("The split it was measured on, if not the recipe's.", None)
-    private: str = option("The cohort that it was measured on, if nobody else can get that.", "")
-
-
-@attrs.frozen
-class Paper:
-    name: str = option("Shared by the recipes of one paper; by default, the recipe's name.", "")
-    method: str = option("The method, in a few sentences.", "")
-    citation: str = option("The paper that this recipe reproduces.", "")
-    assumptions: tuple[str, ...] = option("Choices that fill the paper's gaps.", ())
-    seeds: int = option("Seeds that `diabfw reproduce` runs by default.", 20, at_least=3)
-    claims: tuple[Claim, ...] = option("The figures that the paper reports.", ())
-    protocol: dict[str, Departure] = option("Overrides that apply with `--as-published`.", {})
+    set: Values = option("Recipe keys to override, merged as `extends` merges them.")
 
 
 @attrs.frozen
@@ -85,7 +46,7 @@ class Settings:
     data: Document | None = option("The dataset.", None)
     evaluation: Document = option("The splitter.", {})
     inner: Inner = option("Splits inside the training rows.", Inner())
-    decision: Decision = option("The threshold.", Decision())
+    decision: Document = option("The decider, which sets the threshold.", {})
     calibration: Document | None = option(
         "A calibrator for every result, not just those that need one.", None
     )
@@ -99,4 +60,3 @@ class Settings:
     models: dict[str, Document] = option("Named classifiers.", {})
     ensembles: dict[str, Document] = option("Named combinations of results.", {})
     leaks: Leaks | None = option("Set by a paper's protocol alone.", None)
-    paper: Paper | None = option("The paper that the recipe reproduces.", None)

@@ -7,6 +7,7 @@ from diabfw import Defaults, hookimpl
 def diabfw_defaults() -> Defaults:
     return Defaults(
         audits=(
+            "repeats",
             "giveaway",
             "conflicts",
             "missing_codes",

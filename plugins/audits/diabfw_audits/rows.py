@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from diabfw import Audit, Cohort, Finding, count_distinct, patterns
+from diabfw import Audit, Cohort, Finding, count_distinct
+from diabfw_kit.rows import patterns
 
 
 @attrs.frozen

@@ -17,6 +17,7 @@ _PLACES = {
     "ensemble": '[ensembles.mine]\nmembers = ["raw/lr", "raw/rf"]',
     "tuner": "[models.mine.search]",
     "calibrator": "[calibration]",
+    "decider": "[decision]",
     "writer": "[[writers]]",
     "listener": "[[listeners]]",
     **dict.fromkeys(("preprocessor", "resampler", "extractor"), "[[features.raw.steps]]"),
@@ -143,11 +144,17 @@ def reference_page(package: str | None) -> str:
         "<!-- Written by `make reference` from the classes. Edit those, not this page. -->",
         "",
     ]
-    lines += ["## Recipe keys", ""]
+    lines += ["## Defaults", "", "| Where a recipe names no | It gets |", "| --- | --- |"]
+    lines += [
+        f"| {key} | `{toml(names)}` |" for key, names in attrs.asdict(diabfw.defaults()).items()
+    ]
+    lines += ["", "## Recipe keys", ""]
     entries = [entry for entry in diabfw.entries() if package in (None, entry.package)]
     described = [(entry, each) for entry in entries if not (each := describe(entry))["problem"]]
     inside = [inner for entry, _ in described for inner in nested_classes(entry.load())[1:]]
-    for kind in dict.fromkeys([*nested_classes(diabfw.Settings), *inside]):
+    tables = (diabfw.Settings, *diabfw.recipe_tables().values())
+    added = [inner for table in tables for inner in nested_classes(table)]
+    for kind in dict.fromkeys([*added, *inside]):
         summary = inspect.cleandoc(kind.__doc__ or "").split("\n\n")[0]
         lines += [f"### {kind.__name__}", "", summary, "", *_markdown_table(options_of(kind))]
     for kind_name in diabfw.KINDS:

@@ -33,6 +33,8 @@ class _Builder:
 
     def __init__(self, package: str | None) -> None:
         self.definitions: dict[str, Schema] = {}
+        # [decision] is replaced whole, so no extended recipe can have chosen another `use`.
+        self._implied = "decider", diabfw.defaults().decider
         self._entries = [
             e
             for e in diabfw.entries()
@@ -50,6 +52,8 @@ class _Builder:
             return {"anyOf": members} if members[1:] else members[0]
         if origin is tuple:
             return {"type": "array", "items": self.of_type(arguments[0], bounds)}
+        if kind == diabfw.Values:
+            return {"type": "object"}
         if origin is dict:
             return {
                 "type": "object",
@@ -89,7 +93,10 @@ class _Builder:
         """A table whose `use` decides what else it may hold."""
         cases = [
             {
-                "if": {"properties": {"use": {"const": entry.name}}, "required": ["use"]},
+                "if": {
+                    "properties": {"use": {"const": entry.name}},
+                    "required": ["use"] * ((entry.kind, entry.name) != self._implied),
+                },
                 "then": self.of_class(
                     entry.load(),
                     use={"description": describe(entry)["summary"]},
@@ -137,6 +144,7 @@ def recipe_schema(package: str | None) -> Schema:
         data=build.use("dataset"),
         evaluation=build.use("splitter"),
         calibration=_or_removed(build.use("calibrator")),
+        decision=_or_removed(build.use("decider")),
         features=named(
             {
                 "type": "object",
@@ -153,10 +161,12 @@ def recipe_schema(package: str | None) -> Schema:
         metrics=listed({"enum": build.names("metric")}),
         audits=listed({"enum": build.names("audit")}),
         analyses=build.analyses(),
+        outputs=listed({"enum": build.names("writer")}),
         writers=listed(build.use("writer")),
         listeners=listed(build.use("listener")),
     )
-    schema["properties"]["paper"] = _or_removed(schema["properties"]["paper"])
+    for key, table in diabfw.recipe_tables().items():
+        schema["properties"][key] = _or_removed(build.of_class(table))
     return {
         "$schema": "http://json-schema.org/draft-07/schema#",
         "title": "diabfw recipe",

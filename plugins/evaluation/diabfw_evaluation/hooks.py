@@ -8,6 +8,7 @@ def diabfw_defaults() -> Defaults:
     return Defaults(
         splitter="kfold",
         calibrator="platt",
+        decider="cutoff",
         metrics=(
             "auc",
             "average_precision",

@@ -29,12 +29,13 @@ def reproduce(
     """Set each paper's claims beside its protocol and a leak-free study."""
     from diabfw import Destination
     from diabfw_reproduce import measuring, writing
+    from diabfw_reproduce.paper import paper_of
 
     papers = measuring.load_papers(recipes)
     destination = Destination(
         out,
         "reproduce",
-        writing.files_of([recipe.settings.paper.name or recipe.name for _, recipe in papers]),
+        writing.files_of([paper_of(recipe).name or recipe.name for _, recipe in papers]),
         overwrite=overwrite,
         inputs=[path for _, recipe in papers for path in recipe.inputs()],
     )

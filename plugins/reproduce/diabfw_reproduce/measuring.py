@@ -9,6 +9,7 @@ import numpy as np
 
 import diabfw
 from diabfw import Fault, InputError, suggest
+from diabfw_reproduce.paper import paper_of
 
 _MOST_CELLS_AT_ONCE = 50_000_000
 
@@ -21,7 +22,7 @@ def load_papers(sources: Sequence[str]) -> list[tuple[str, Any]]:
     papers = []
     for source in sources or diabfw.shipped_recipes():
         recipe = diabfw.load_recipe(source)
-        claims = recipe.settings.paper.claims if recipe.settings.paper else ()
+        claims = paper_of(recipe).claims
         if not claims and sources:
             raise InputError(f"{source} has no [paper] with claims; use `diabfw run` for it")
         if not claims:
@@ -42,7 +43,7 @@ def load_papers(sources: Sequence[str]) -> list[tuple[str, Any]]:
 
 
 def reproduce(source: str, recipe: Any, seeds: int | None, **running: Any) -> dict[str, Any]:
-    paper = recipe.settings.paper
+    paper = paper_of(recipe)
     seeds = seeds or paper.seeds
     departures = tuple(paper.protocol)
 
@@ -59,7 +60,7 @@ def reproduce(source: str, recipe: Any, seeds: int | None, **running: Any) -> di
     rows = []
     for claim in paper.claims:
         evaluation = _evaluation(recipe, claim)
-        row = {"model": claim.model, "metric": claim.metric, "claimed": claim.value}
+        row: dict[str, Any] = {"model": claim.model, "metric": claim.metric, "claimed": claim.value}
         row |= {"evaluation": json.loads(evaluation), "leak_free": None, "as_published": None}
         row |= {"departures": {}, "verdict": "not run", "reasons": []}
         rows.append(row)

@@ -163,7 +163,7 @@ def _screened(model: SavedModel, cohort: Cohort, declared: set[str]) -> Cohort:
         raise InputError(
             f"the {len(cohort):,} rows that the model can score do not hold both classes{why}"
         )
-    return diabfw.group_repeats(cohort)
+    return diabfw.component(diabfw.Audit, "repeats").group(cohort)
 
 
 def _overlap(model: SavedModel, cohort: Cohort, folder: Path) -> tuple[dict[str, Any], Finding]:

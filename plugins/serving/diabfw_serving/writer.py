@@ -9,6 +9,7 @@ import numpy as np
 
 import diabfw
 from diabfw import Features, InputError, Ints, Predictor, Run, RunView, StageError, Writer
+from diabfw_kit.rows import row_hashes
 from diabfw_serving import archive
 from diabfw_serving.profiles import Profile, made_up_rows, profile
 
@@ -19,7 +20,7 @@ FINGERPRINTS = "fingerprints.npy"
 def fingerprints(features: Features) -> Ints:
     """A hash of each row, which survives the rounding of a copy or a converted unit."""
     mantissas, exponents = np.frexp(features.values)
-    return diabfw.row_hashes(np.ldexp(np.round(mantissas * 2**18), exponents))
+    return row_hashes(np.ldexp(np.round(mantissas * 2**18), exponents))
 
 
 def recalibrated(predictor: Predictor, view: RunView, prevalence: float | None) -> Predictor:

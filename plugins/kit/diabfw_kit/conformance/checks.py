@@ -12,7 +12,7 @@ from diabfw_kit.conformance.trials import ROWS, NotApplicableError, Trial, patie
 _SCORING = ("classifier", "ensemble", "calibrator")
 _FITTED = ("preprocessor", "extractor", *_SCORING)
 _GIVEN_FEATURES = ("preprocessor", "extractor", "classifier", "resampler")
-_GIVEN_ARRAYS = (*_FITTED, "resampler", "splitter", "tuner", "metric", "audit")
+_GIVEN_ARRAYS = (*_FITTED, "resampler", "splitter", "tuner", "decider", "metric", "audit")
 
 
 def _equal(first: Any, second: Any, tolerance: float = 0) -> bool:

@@ -204,6 +204,11 @@ class Trial:
         )
         return [np.array([best[key] for key in space])]
 
+    def _run_decider(self, train: Sample, context: Context) -> list[Any]:
+        chosen = self.component.choose(lambda: self.watch(_predictions(train)))
+        require(chosen is None or -1e-6 <= chosen <= 1, f"it chose {chosen}, which is not a score")
+        return [chosen]
+
     def _run_metric(self, train: Sample, context: Context) -> list[Any]:
         value, (low, high) = (
             self.component.value(self.watch(_predictions(train))),

@@ -19,8 +19,8 @@ from diabfw import (
     InputError,
     Ints,
     count_distinct,
-    join_groups,
 )
+from diabfw_kit.rows import join_groups
 from diabfw_kit.tables.cells import Series, Style
 from diabfw_kit.tables.dataset import TableDataset
 from diabfw_kit.tables.expressions import Expression

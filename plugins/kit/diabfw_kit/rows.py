@@ -1,0 +1,45 @@
+"""Telling rows apart, and linking them into groups."""
+
+import numpy as np
+
+from diabfw import Floats, Ints
+
+_ROWS_IN_CACHE = 4096
+
+
+def row_hashes(values: Floats) -> Ints:
+    blocks = np.array_split(values, 1 + len(values) // _ROWS_IN_CACHE)
+    return np.concatenate([_hash_block(block) for block in blocks])
+
+
+def _hash_block(values: Floats) -> Ints:
+    hashed = np.zeros(len(values), dtype=np.uint64)
+    for column in values.T:
+        # Adding zero makes -0.0 equal 0.0. The mixing is SplitMix64's.
+        hashed ^= (
+            np.where(np.isnan(column), np.inf, column + 0.0).astype(np.float64).view(np.uint64)
+        )
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+            hashed ^= hashed >> np.uint64(shift)
+            hashed *= np.uint64(factor)
+        hashed ^= hashed >> np.uint64(31)
+    return hashed
+
+
+def patterns(values: Floats) -> Ints:
+    """A number for each distinct row, counted in order of first appearance."""
+    _, first, inverse = np.unique(row_hashes(values), return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse]
+
+
+def join_groups(first: Ints, second: Ints) -> Ints:
+    """Groups in which rows are together if either labelling links them, directly or not."""
+    first, second = (np.unique(labels, return_inverse=True)[1] for labels in (first, second))
+    if first.max() + 1 == len(first):
+        return second
+    from scipy.sparse import coo_array, csgraph
+
+    nodes = int(first.max() + second.max()) + 2
+    edges = coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), (nodes, nodes))
+    joined: Ints = csgraph.connected_components(edges, directed=False)[1][first]
+    return joined
