@@ -112,18 +112,18 @@ def test_a_single_split_is_shared_among_workers_and_a_failure_is_named(cluster):
 
 def test_a_worker_that_lacks_a_plugin_or_has_another_version_is_named(cluster, tmp_path):
     address, workers = cluster
-    (info := tmp_path / "site/scikit_learn-0.1.dist-info").mkdir(parents=True)
-    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: scikit-learn\nVersion: 0.1\n")
-    workers(1, PYTHONPATH=str(info.parent))
+    (site := tmp_path / "site").mkdir()
+    (site / "sklearn.py").write_text("__version__ = '0.1'")
+    workers(1, PYTHONPATH=str(site))
     with pytest.raises(
         diabfw.InputError,
-        match=r"(?s)worker at tcp.*lacks diabfw-spies.*has scikit-learn 0.1, not.*no data was sent",
+        match=r"(?s)worker at tcp.*lacks diabfw-spies.*has sklearn 0.1, not.*no data was sent",
     ):
-        run(recipe("spy"), cohort(), scheduler=address)
+        run(recipe("knn", [{"use": "spy_step"}]), cohort(), scheduler=address)
 
 
 def test_a_scheduler_that_does_not_answer_or_has_no_worker_is_named(cluster, monkeypatch):
-    monkeypatch.setattr("diabfw.cluster.SECONDS_TO_ANSWER", 2)
+    monkeypatch.setattr("diabfw_cluster.dask.SECONDS_TO_ANSWER", 2)
     for address, words in ((free_address(), "does not answer"), (cluster[0], "has no worker")):
         with pytest.raises(diabfw.InputError, match=f"{address} {words}"):
             run(recipe(), cohort(), scheduler=address)

@@ -24,7 +24,7 @@ def test_a_saved_model_gives_the_risks_that_it_gave(name):
 def test_there_is_a_saved_model_of_every_built_in_component_that_is_fitted():
     held = set()
     for name in RISKS:
-        state = diabfw.predictor_state(diabfw.load(FORMAT_1 / f"{name}.diabfw").predictor)
+        state = diabfw.load(FORMAT_1 / f"{name}.diabfw").predictor.state()
         parts = [
             part
             for node in state["nodes"]

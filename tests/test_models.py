@@ -5,7 +5,6 @@ import shutil
 import zipfile
 from pathlib import Path
 
-import attrs
 import numpy as np
 import pandas as pd
 import pytest
@@ -119,18 +118,6 @@ def test_a_damaged_altered_or_newer_file_is_refused(folder, monkeypatch):
     monkeypatch.setattr(archive, "LARGEST_MODEL_BYTES", 1000)
     with pytest.raises(diabfw.InputError, match="too large"):
         diabfw.load(folder)
-
-
-def test_a_failed_save_leaves_the_earlier_file(folder, model):
-    shutil.copy(folder / "model.diabfw", "kept.diabfw")
-    with pytest.raises(TypeError):
-        archive.save(
-            Path("kept.diabfw"),
-            attrs.evolve(model.about, cohort={"bad": object()}),
-            model.predictor,
-        )
-    assert Path("kept.diabfw").read_bytes() == (folder / "model.diabfw").read_bytes()
-    assert not list(Path().glob(".unfinished*"))
 
 
 def test_an_overfitted_model_is_recalibrated_when_saved_and_says_if_it_holds_rows():

@@ -1,6 +1,6 @@
 """The hooks that a plugin may implement."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import attrs
@@ -12,6 +12,7 @@ from diabfw.contracts.errors import InputError, suggest
 if TYPE_CHECKING:
     import click
 
+    from diabfw.contracts.backends import Store, Work
     from diabfw.output.results import Run
 
 hookspec = pluggy.HookspecMarker("diabfw")
@@ -58,6 +59,20 @@ class Hooks:
     @hookspec
     def diabfw_command(self) -> "click.Command | None":
         """A subcommand. Its module goes in the group `diabfw.commands`, under its name."""
+
+    @hookspec(firstresult=True)
+    def diabfw_run_folds(
+        self, work: "Work", scheduler: str | None, progress: Callable[[int], object]
+    ) -> Sequence[object] | None:
+        """Do every share of the work somewhere, and give their results in any order.
+
+        `scheduler` is the address from `--scheduler`, and `progress` takes the number of tasks
+        done. Where no plugin answers, the folds run on this process's threads.
+        """
+
+    @hookspec(firstresult=True)
+    def diabfw_open_cache(self) -> "Store | None":
+        """Where to keep fits between runs. With `--no-cache` it is not asked."""
 
     @hookspec
     def diabfw_progress(self, done: int, total: int) -> None:

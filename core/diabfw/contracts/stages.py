@@ -33,8 +33,8 @@ from diabfw.contracts.state import State, from_state, to_state
 if TYPE_CHECKING:
     import pandas as pd
 
+    from diabfw.contracts.predictor import Predictor
     from diabfw.contracts.views import FoldView, RunView
-    from diabfw.engine.fitted import Predictor
     from diabfw.output.results import Run
 
 Irregularity: TypeAlias = Literal["missing", "categories"]
@@ -68,7 +68,10 @@ class Component:
 
     imports: ClassVar[tuple[str, ...]] = ()
     """Slow modules that the component imports inside its methods. The runner loads them once,
-    before its threads start, so that checking a recipe or listing plugins does not."""
+    before its threads start, and records their libraries' versions."""
+
+    environment: ClassVar[tuple[str, ...]] = ()
+    """Environment variables that change its results, which the cache and a cluster then heed."""
 
     api_version: ClassVar[int] = API_VERSION
     """A plugin states the version that it was written for, and is refused by any other."""

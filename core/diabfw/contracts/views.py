@@ -6,8 +6,8 @@ from typing import Any
 import attrs
 
 from diabfw.contracts.data import Cohort, Ints, Predictions, Split
+from diabfw.contracts.predictor import Predictor
 from diabfw.contracts.stages import Context
-from diabfw.engine.fitted import Predictor
 from diabfw.engine.measuring import Layout
 from diabfw.engine.study import Study
 
@@ -44,5 +44,6 @@ class RunView:
     """The primary result fitted on all rows, unless only metrics were asked for."""
     analysed: dict[str, tuple[list[Any], Any]]
     """What each analysis made of the folds and of the model."""
+    libraries: Mapping[str, str]
     failures: dict[str, str]
     """Why an analysis has nothing to show."""

@@ -6,8 +6,8 @@ from typing import Any, TypeAlias
 import attrs
 import numpy as np
 
-from diabfw.contracts.data import Ballots, Column, Features, Floats, Ints, side_by_side
-from diabfw.contracts.stages import Calibration, Combiner, Scorer, Transformer
+from diabfw.contracts.data import Ballots, Features, Floats, Ints, side_by_side
+from diabfw.contracts.stages import Combiner, Scorer, Transformer
 from diabfw.engine.guards import acceptable, blaming, checked_features, checked_scores
 from diabfw.engine.once import Memo
 from diabfw.recipe.graph import Use
@@ -120,55 +120,3 @@ def models_of(result: FittedResult) -> list[FittedModel]:
     if isinstance(result, FittedModel):
         return [result]
     return list(dict.fromkeys(model for member in result.members for model in models_of(member)))
-
-
-@attrs.frozen(eq=False)
-class Predictor:
-    """A model gives a score; a threshold makes it a decision; recalibration makes it a risk."""
-
-    result: FittedResult
-    threshold: float
-    calibration: tuple[Use, Calibration] | None
-    odds_factor: float = 1.0
-    """From the training rows' share of cases to the population's."""
-
-    def score(self, features: Features) -> Floats:
-        return self.result.score(Batch(features))
-
-    def risk(self, scores: Floats) -> Floats:
-        risks = scores
-        if self.calibration is not None:
-            use, calibration = self.calibration
-            with blaming(use):
-                risks = checked_scores(calibration.risk(scores), len(scores))
-        return scale_odds(risks, self.odds_factor)
-
-    def inputs(self, features: Features) -> Features:
-        """What its classifier is given; for an ensemble, its widest member's."""
-        batch = Batch(features)
-        given = (model.features.transform(batch) for model in models_of(self.result))
-        return max(given, key=lambda each: len(each.columns))
-
-    def importances(self, features: Features) -> list[tuple[Column, float]]:
-        """Its classifier's own measure of each input column, where it has one."""
-        values = self.result.scorer.importances() if isinstance(self.result, FittedModel) else None
-        if values is None:
-            return []
-        return list(
-            zip(self.inputs(features.take(slice(1))).columns, map(float, values), strict=True)
-        )
-
-    def details(self) -> dict[str, Any]:
-        recalibrated = self.calibration is not None
-        return {"threshold": self.threshold, "recalibrated": recalibrated} | self.result.details()
-
-
-def odds_factor(prevalence: float | None, outcome: Ints) -> float:
-    if prevalence is None:
-        return 1.0
-    share = float(outcome.mean())
-    return prevalence / (1 - prevalence) * (1 - share) / share
-
-
-def scale_odds(risks: Floats, factor: float) -> Floats:
-    return risks if factor == 1 else factor * risks / (factor * risks + (1 - risks))

@@ -8,14 +8,15 @@ from typing import Any
 import attrs
 import numpy as np
 
+from diabfw.contracts.backends import Store
 from diabfw.contracts.data import Predictions, Split
 from diabfw.contracts.errors import Fault, InputError, StageError
 from diabfw.contracts.stages import Context
 from diabfw.contracts.views import FoldView, RunView
-from diabfw.engine.cache import Cache
-from diabfw.engine.fitted import Batch, Predictor
+from diabfw.engine.fitted import Batch
 from diabfw.engine.guards import blaming
 from diabfw.engine.once import Memo, Once
+from diabfw.engine.predictor import FittedPredictor
 from diabfw.engine.scheduling import Task
 from diabfw.engine.seeds import derive_seed
 from diabfw.engine.study import Study
@@ -29,7 +30,7 @@ class Plan:
 
     study: Study
     analyse: bool = False
-    frozen: Predictor | None = None
+    frozen: Any = None
     """A saved model to score with, in place of any fit."""
     results: Mapping[str, Any] = attrs.Factory(dict)
     """Further keys for results.json."""
@@ -43,19 +44,31 @@ class Plan:
         return [*recipe.uses(), *(recipe.analyses.values() if self.analyse else ())]
 
 
+@attrs.define
+class Made:
+    """What one fold's tasks have made, by result or by analysis."""
+
+    predictions: dict[str, Predictions] = attrs.Factory(dict)
+    details: dict[str, dict[str, Any]] = attrs.Factory(dict)
+    analysed: dict[str, Any] = attrs.Factory(dict)
+    failures: dict[str, str] = attrs.Factory(dict)
+    model: FittedPredictor | None = None
+
+    def add(self, other: "Made") -> None:
+        for field, theirs in attrs.asdict(other, recurse=False).items():
+            if isinstance(theirs, dict):
+                getattr(self, field).update(theirs)
+        self.model = self.model or other.model
+
+
 class Fold:
     """One split's tasks. Its rows and fits exist only from its first task to its last.
 
     The split of the final fit trains on every row and tests none.
     """
 
-    def __init__(self, plan: Plan, split: Split, context: Context, cache: Cache | None) -> None:
-        self.plan, self.study, self.split = plan, plan.study, split
-        self.predictions: dict[str, Predictions] = {}
-        self.details: dict[str, dict[str, Any]] = {}
-        self.analysed: dict[str, Any] = {}
-        self.failures: dict[str, str] = {}
-        self.model: Predictor | None = None
+    def __init__(self, plan: Plan, split: Split, context: Context, cache: Store | None) -> None:
+        self.plan, self.study, self.split, self.made = plan, plan.study, split, Made()
         self._workshop = Workshop(plan.study.recipe, context, cache, plan.study.cohort.prevalence)
         self._place = f"repeat {split.repeat}/fold {split.fold}" if len(split.test) else "final"
         self._open, self._predictors = Once(self._divide), Memo()
@@ -96,7 +109,7 @@ class Fold:
         rows = functools.partial(sample.take, self.split.train)
         return TrainingSet(self._workshop, rows, self._place), Batch(test.features, leaked)
 
-    def _predictor(self, node: Result) -> Predictor:
+    def _predictor(self, node: Result) -> FittedPredictor:
         return self.plan.frozen or self._predictors(node, lambda: self._open()[0].predictor(node))
 
     def _score(self, node: Result) -> None:
@@ -105,8 +118,11 @@ class Fold:
             predictor = self._predictor(node)
             scores = predictor.result.score(self._open()[1])
             risks = predictor.risk(scores)
-        self.details[node.name] = {"repeat": split.repeat, "fold": split.fold} | predictor.details()
-        self.predictions[node.name] = Predictions(
+        self.made.details[node.name] = {
+            "repeat": split.repeat,
+            "fold": split.fold,
+        } | predictor.details()
+        self.made.predictions[node.name] = Predictions(
             cohort.outcome[split.test],
             scores,
             scores > predictor.threshold,
@@ -118,7 +134,7 @@ class Fold:
         with _naming(f"{node.name} on all rows"):
             predictor = self._predictor(node)
         if node.name == self.study.recipe.primary:
-            self.model = predictor
+            self.made.model = predictor
 
     def _analyse(self, name: str, use: Use) -> None:
         recipe = self.study.recipe
@@ -127,12 +143,14 @@ class Fold:
         try:
             with blaming(use):
                 if len(self.split.test):
-                    self.analysed[name] = use.component.of_fold(self._view(context))
+                    self.made.analysed[name] = use.component.of_fold(self._view(context))
                 else:
                     model = self._predictor(recipe.results[recipe.primary])
-                    self.analysed[name] = use.component.of_model(model, self.study.cohort, context)
+                    self.made.analysed[name] = use.component.of_model(
+                        model, self.study.cohort, context
+                    )
         except (StageError, InputError) as error:  # One table must not cost a run its results.
-            self.failures[name] = str(error)
+            self.made.failures[name] = str(error)
 
     def _view(self, context: Context) -> FoldView:
         results, splits = self.study.recipe.results, self.study.splits

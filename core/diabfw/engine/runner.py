@@ -1,23 +1,48 @@
-"""Runs every fold of some studies, locally or on a cluster, and collects what they made."""
+"""Runs every fold of some studies, here or where a plugin offers, and collects what they made."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import attrs
 import numpy as np
 
-from diabfw.contracts.data import Predictions
+import diabfw.registry as registry
+from diabfw.contracts.backends import Share, Work
+from diabfw.contracts.data import Predictions, Split
 from diabfw.contracts.errors import InputError
+from diabfw.contracts.predictor import Predictor
 from diabfw.contracts.stages import Context
 from diabfw.contracts.views import RunView
-from diabfw.engine.cache import Cache
-from diabfw.engine.fitted import Predictor
-from diabfw.engine.folds import Fold, Plan, splits_of
+from diabfw.engine.folds import Fold, Made, Plan, splits_of
 from diabfw.engine.measuring import Layout
 from diabfw.engine.scheduling import available_cores, run_tasks
 from diabfw.engine.study import Study
 from diabfw.recipe.graph import import_libraries
 
 MOST_JOBS = 1024
+
+
+@attrs.frozen(eq=False)
+class _Workload(Work):
+    folds: Sequence[tuple[Plan, Split]]
+    cache: bool
+
+    def do(
+        self, shares: Sequence[Share], jobs: int, progress: Callable[[int], object]
+    ) -> list[object]:
+        plans = {id(plan): plan for plan, _ in self.folds}.values()
+        import_libraries(use for plan in plans for use in plan.uses())
+        store = registry.manager().hook.diabfw_open_cache() if self.cache else None
+        fits = sum(len(p.study.recipe.results) if len(s.test) else 1 for p, s in self.folds)
+        context = Context(threads=max(1, jobs // fits), cores=jobs, cache=store and store.folder)
+        folds = {share: Fold(*self.folds[share.fold], context, store) for share in shares}
+        tasks = [task for at, fold in folds.items() for task in fold.tasks()[at.part :: at.parts]]
+        try:
+            run_tasks(tasks, jobs, context.stopping, progress)
+        finally:
+            if store:
+                store.close()
+        return [(share.fold, fold.made) for share, fold in folds.items()]
 
 
 def cross_validate(
@@ -32,46 +57,42 @@ def cross_validate(
     jobs = available_cores() if jobs is None else jobs
     if not 1 <= jobs <= MOST_JOBS:
         raise InputError(f"jobs must be from 1 to {MOST_JOBS}, not {jobs}")
-    store = Cache.open() if cache else None
-    fits = sum(
-        len(plan.study.splits) * len(plan.study.recipe.results) + plan.analyse for plan in plans
-    )
-    context = Context(
-        threads=max(1, jobs // fits), cores=jobs, cache=store.folder if store else None
-    )
-    folds = [[Fold(plan, split, context, store) for split in splits_of(plan)] for plan in plans]
-    tasks = [task for each in folds for fold in each for task in fold.tasks()]
-    progress(0, len(tasks))
-    import_libraries(use for plan in plans for use in plan.uses())
-    if scheduler is not None:
-        from diabfw.cluster import run_on_cluster
+    folds = [(plan, split) for plan in plans for split in splits_of(plan)]
+    tasks = tuple(len(Fold(*each, Context(), None).tasks()) for each in folds)
+    progress(0, sum(tasks))
+    uses = [use for plan in plans for use in plan.uses()]
+    environment = {name: value for use in uses for name, value in use.environment().items()}
+    entries = tuple(dict.fromkeys(use.entry for use in uses))
+    work = _Workload(tasks, entries, import_libraries(uses), environment, folds, cache)
+    made = [Made() for _ in folds]
+    for number, part in _do(work, jobs, scheduler, lambda done: progress(done, sum(tasks))):
+        made[number].add(part)
+    in_turn = iter(made)
+    return [_collect(plan, [next(in_turn) for _ in splits_of(plan)]) for plan in plans]
 
-        (only,) = folds
-        run_on_cluster(
-            scheduler, only, cache=cache, progress=lambda done: progress(done, len(tasks))
-        )
-        return [_collect(only)]
-    try:
-        run_tasks(tasks, jobs, context.stopping, lambda done: progress(done, len(tasks)))
-    finally:
-        if store:
-            store.prune()
-    return [_collect(each) for each in folds]
+
+def _do(work: Work, jobs: int, scheduler: str | None, progress: Callable[[int], object]) -> Any:
+    hook = registry.manager().hook.diabfw_run_folds
+    if (done := hook(work=work, scheduler=scheduler, progress=progress)) is not None:
+        return done
+    if scheduler is not None:
+        raise InputError(f"no installed plugin runs folds at {scheduler!r}")
+    return work.do(list(map(Share, range(len(work.tasks)))), jobs, progress)
 
 
 def fit(study: Study, *, jobs: int | None = None) -> Predictor:
-    """The primary result fitted on all rows, with no evaluation and no cache."""
+    """A study's primary result, fitted on all rows with no evaluation and no cache."""
     recipe = attrs.evolve(study.recipe, analyses={})
     plan, context = Plan(attrs.evolve(study, recipe=recipe), analyse=True), Context()
     import_libraries(recipe.only([recipe.primary]).uses())
     final = Fold(plan, splits_of(plan)[0], context, None)
     run_tasks(final.tasks(), jobs or available_cores(), context.stopping, lambda done: None)
-    assert final.model is not None
-    return final.model
+    assert final.made.model is not None
+    return final.made.model
 
 
-def _collect(every: list[Fold]) -> RunView:
-    study, folds = every[0].study, [fold for fold in every if len(fold.split.test)]
+def _collect(plan: Plan, every: list[Made]) -> RunView:
+    study, folds = plan.study, every[plan.analyse :]
     sizes = [len(split.test) for split in study.splits]
     positions = np.concatenate([split.test for split in study.splits])
     layout = Layout(
@@ -79,7 +100,7 @@ def _collect(every: list[Fold]) -> RunView:
         np.repeat([split.fold for split in study.splits], sizes),
         np.unique(study.cohort.groups, return_inverse=True)[1][positions],
     )
-    names, final = study.recipe.results, every[0] if every[0] not in folds else None
+    names, final = study.recipe.results, every[0] if plan.analyse else None
     analysed = {
         name: (
             [f.analysed[name] for f in folds if name in f.analysed],
@@ -95,6 +116,7 @@ def _collect(every: list[Fold]) -> RunView:
         {name: [fold.details[name] for fold in folds] for name in names},
         final.model if final else None,
         analysed,
+        import_libraries(plan.uses()),
         {name: why for fold in every for name, why in fold.failures.items()},
     )
 

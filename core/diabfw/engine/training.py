@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 import attrs
 import numpy as np
 
+from diabfw.contracts.backends import Store
 from diabfw.contracts.data import Ballots, Features, Floats, Ints, Predictions, Sample
 from diabfw.contracts.errors import InputError
 from diabfw.contracts.stages import Context, Members, Transformer
 from diabfw.contracts.structuring import unstructure
-from diabfw.engine.cache import Cache, digest
+from diabfw.engine.cache import digest, fetch
 from diabfw.engine.fitted import (
     OWN_THRESHOLD,
     Batch,
@@ -20,14 +21,13 @@ from diabfw.engine.fitted import (
     FittedResult,
     FittedStep,
     FittedVote,
-    Predictor,
     ballots,
     join,
-    odds_factor,
 )
 from diabfw.engine.guards import acceptable, blaming, checked_features, checked_fit
 from diabfw.engine.once import Memo, Once
 from diabfw.engine.partition import deal, inner_folds
+from diabfw.engine.predictor import FittedPredictor, odds_factor
 from diabfw.engine.seeds import derive_seed
 from diabfw.recipe.graph import FeatureSet, ModelNode, Result, Use, Vote
 from diabfw.recipe.loading import Recipe
@@ -47,7 +47,7 @@ class Workshop:
 
     recipe: Recipe
     context: Context
-    cache: Cache | None
+    cache: Store | None
     prevalence: float | None = None
     tracing: bool = False
     """Whether every stage with curves gets the validation rows, not just those that stop early."""
@@ -93,17 +93,15 @@ class TrainingSet:
         self._validation = Once(validation) if validation else None
         self._memo = Memo()
 
-    def predictor(self, node: Result) -> Predictor:
-        calibration = None
-        asked = self._recipe.settings.calibration is not None
-        if asked or not (self._recipe.protocol.as_published or self._gives_risk(node)):
-            if (use := self._recipe.calibrator) is None:
-                raise InputError("its scores are not risks, so the recipe needs a [calibration]")
-            scores, outcome = self.held_out_scores(node), self._held_out_outcome()
-            with blaming(use):
-                calibration = use, checked_fit(use, use.component.fit(scores, outcome))
-        factor = odds_factor(self._workshop.prevalence, self._rows().outcome)
-        return Predictor(self.fit(node), self._threshold(node), calibration, factor)
+    def predictor(self, node: Result) -> FittedPredictor:
+        recipe, factor = self._recipe, odds_factor(self._workshop.prevalence, self._rows().outcome)
+        made = FittedPredictor(self.fit(node), self._threshold(node), None, factor)
+        asked = recipe.settings.calibration is not None
+        if not asked and (recipe.protocol.as_published or self._gives_risk(node)):
+            return made
+        if recipe.calibrator is None:
+            raise InputError("its scores are not risks, so the recipe needs a [calibration]")
+        return made.recalibrated(recipe.calibrator, self._held_out(node))
 
     def fit(self, node: Result) -> FittedResult:
         if isinstance(node, Vote):
@@ -159,7 +157,7 @@ class TrainingSet:
         identity, uses = key
         code = [type(use.component) for use in uses]
         rows = self._memo("identity", self._identity)
-        return cache.fetch([rows, identity], code, make, save, restore)
+        return fetch(cache, [rows, identity], code, make, save, restore)
 
     def _identity(self) -> str:
         samples = [self._rows(), *([self._validation()] if self._validation else [])]

@@ -7,10 +7,9 @@ import os
 import shutil
 import tempfile
 import time
-import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 
@@ -156,18 +155,6 @@ def _new_folder(wanted: Path) -> Path:
             (folder := wanted.with_name(wanted.name + suffix)).mkdir(parents=True)
             break
     return folder
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file that takes `path`'s place only once it is whole."""
-    partial = path.with_name(f".unfinished-{uuid.uuid4().hex}")
-    try:
-        with partial.open("x+b") as file:
-            yield file
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:

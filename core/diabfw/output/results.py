@@ -3,7 +3,6 @@
 import functools
 import json
 import platform
-import sys
 import tomllib
 from importlib import metadata
 from pathlib import Path
@@ -24,9 +23,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 FORMAT = 1
-
-# By import name. Those that a run imported are recorded with it.
-_LIBRARIES = "numpy scipy pandas pyarrow sklearn imblearn xgboost lightgbm catboost jax flax optax"
 
 
 def summarise(view: RunView) -> dict[str, Any]:
@@ -77,11 +73,7 @@ def summarise(view: RunView) -> dict[str, Any]:
         "versions": {
             "python": platform.python_version(),
             "diabfw": metadata.version("diabfw"),
-            "libraries": {
-                name: sys.modules[name].__version__
-                for name in _LIBRARIES.split()
-                if name in sys.modules
-            },
+            "libraries": dict(view.libraries),
             "plugins": {use.entry.package: use.entry.version for use in recipe.uses()},
         },
     }

@@ -3,6 +3,8 @@
 import functools
 import importlib
 import json
+import os
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any, TypeAlias
 
@@ -28,7 +30,11 @@ class Use:
         return {"use": self.written, **unstructure(self.component)}
 
     def identity(self) -> str:
-        return json.dumps([self.entry.target, self.entry.version, self.table()], default=str)
+        parts = [self.entry.target, self.entry.version, self.table(), self.environment()]
+        return json.dumps(parts, default=str)
+
+    def environment(self) -> dict[str, str]:
+        return {name: os.environ.get(name, "") for name in self.component.environment}
 
     def with_options(self, options: Mapping[str, Any]) -> "Use":
         """The same component with other values at these dotted keys."""
@@ -117,14 +123,16 @@ def nodes_of(results: Iterable[Result]) -> list[Node]:
     return list(dict.fromkeys(node for result in results for node in result.lineage))
 
 
-def import_libraries(uses: Iterable[Use]) -> None:
+def import_libraries(uses: Iterable[Use]) -> dict[str, str]:
+    """Import what these components need, and give each library's version."""
+    libraries = ["numpy"]
     for use in uses:
         for module in use.component.imports:
             try:
                 importlib.import_module(module)
             except Exception as error:
-                raise InputError(
-                    Fault(
-                        use.path, f"{use.written} needs {module}, which cannot be imported: {error}"
-                    )
-                ) from error
+                why = f"{use.written} needs {module}, which cannot be imported: {error}"
+                raise InputError(Fault(use.path, why)) from error
+            libraries.append(module.partition(".")[0])
+    versions = {name: getattr(sys.modules[name], "__version__", "") for name in sorted(libraries)}
+    return {name: str(version) for name, version in versions.items() if version}

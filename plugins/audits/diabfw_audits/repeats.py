@@ -39,8 +39,8 @@ class Repeats(Audit):
             cohort = cohort.noting(Finding("repeated-rows", message))
         if copies < repeated:
             message = (
-                f"{repeated - copies:,} rows repeat the predictors of another, but the table is coarse "
-                "enough for that to be chance; they count as different patients."
+                f"{repeated - copies:,} rows repeat the predictors of another, but the table is "
+                "coarse enough for that to be chance; they count as different patients."
             )
             cohort = cohort.noting(Finding("repeats-by-chance", message))
         return cohort

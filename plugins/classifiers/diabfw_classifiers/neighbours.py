@@ -38,7 +38,7 @@ class NearestNeighbours(Classifier):
     n_neighbors: int = option("How many neighbours.", 5, at_least=1)
     weights: Literal["uniform", "distance"] = option("Whether nearer ones count more.", "uniform")
 
-    imports: ClassVar[tuple[str, ...]] = ("sklearn.neighbors",)
+    imports: ClassVar[tuple[str, ...]] = ("sklearn.neighbors", "scipy")
 
     def objections(self, outcome: Ints) -> Iterator[str]:
         if self.n_neighbors > len(outcome):

@@ -75,7 +75,7 @@ class Svc(WeightedClassifier):
     degree: int = option("The degree of `poly`.", 3, at_least=1, at_most=10)
     max_rows: int = option("Refuse more training rows than this.", 50_000, at_least=2)
 
-    imports: ClassVar[tuple[str, ...]] = ("sklearn.svm",)
+    imports: ClassVar[tuple[str, ...]] = ("sklearn.svm", "scipy")
 
     def objections(self, outcome: Ints) -> Iterator[str]:
         if len(outcome) > self.max_rows:

@@ -32,7 +32,7 @@ class DecisionTree(WeightedClassifier):
     criterion: Literal["gini", "entropy"] = option("The impurity that splits reduce.", "gini")
     max_features: FeatureCount = _tried("all")
 
-    imports: ClassVar[tuple[str, ...]] = ("sklearn.tree",)
+    imports: ClassVar[tuple[str, ...]] = ("sklearn.tree", "scipy")
     _splitter: ClassVar[str] = "best"
 
     def _trees(self) -> int:

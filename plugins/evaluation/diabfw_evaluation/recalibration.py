@@ -42,7 +42,7 @@ class Staircase(Calibration):
 class Isotonic(Calibrator):
     """The closest rising function of the score. It wants a thousand rows or more."""
 
-    imports: ClassVar[tuple[str, ...]] = ("sklearn.isotonic",)
+    imports: ClassVar[tuple[str, ...]] = ("sklearn.isotonic", "scipy")
 
     def fit(self, scores: Floats, outcome: Ints) -> Staircase:
         from sklearn.isotonic import IsotonicRegression

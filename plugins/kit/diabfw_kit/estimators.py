@@ -41,7 +41,7 @@ class FittedEstimator(Scorer):
 class EstimatorClassifier(Classifier):
     """Subclasses give `build`. The fitted estimator is saved through skops, never pickled."""
 
-    imports: ClassVar[tuple[str, ...]] = ("sklearn",)
+    imports: ClassVar[tuple[str, ...]] = ("sklearn", "scipy")
 
     trusted: ClassVar[tuple[str, ...]] = ()
     """Qualified names of the types, other than its own, that the fitted estimator holds."""

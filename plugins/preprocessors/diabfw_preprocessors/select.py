@@ -51,7 +51,7 @@ class SelectByExtraTrees(_Ranking):
     max_depth: int | None = option("Levels of splits; unlimited if absent.", None, at_least=1)
     criterion: Literal["gini", "entropy"] = option("The impurity that splits reduce.", "gini")
 
-    imports: ClassVar[tuple[str, ...]] = ("sklearn.tree",)
+    imports: ClassVar[tuple[str, ...]] = ("sklearn.tree", "scipy")
 
     def merits(self, train: Sample, context: Context) -> Floats:
         options = attrs.asdict(self, filter=attrs.filters.exclude("keep"))

@@ -56,7 +56,7 @@ class _Nominal:
 class _Synthesiser(Balancer):
     neighbours: int = option("Neighbours that a new row may lie towards.", 5, at_least=1)
 
-    imports: ClassVar[tuple[str, ...]] = ("imblearn.over_sampling",)
+    imports: ClassVar[tuple[str, ...]] = ("imblearn.over_sampling", "sklearn", "scipy")
     accepts: ClassVar = ANY_INPUT - {"missing"}
     passes_on: ClassVar = ANY_INPUT - {"missing"}
 

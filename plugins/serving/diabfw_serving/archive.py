@@ -59,9 +59,9 @@ def save(path: Path, about: About, predictor: Predictor) -> None:
     state = {
         "format": FORMAT,
         "about": diabfw.to_state(about),
-        "predictor": diabfw.predictor_state(predictor),
+        "predictor": predictor.state(),
     }
-    with diabfw.replacing(path) as file:
+    with path.open("x+b") as file:
         diabfw.write_state(state, file, compress=True)
         with zipfile.ZipFile(file, "a") as archive:
             _check_size(archive)

@@ -94,18 +94,3 @@ class RecipeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         """The recipe's own decisions, whose threshold need not be a risk of 0.5."""
         scores = self._scores(X)
         return self.classes_[(scores > self.predictor_.threshold).astype(int)]
-
-    def __getstate__(self) -> dict[str, Any]:
-        """For joblib's workers: the fitted graph travels as its state."""
-        state: dict[str, Any] = dict(super().__getstate__())
-        return state | (
-            {"predictor_": diabfw.predictor_state(self.predictor_)} if "predictor_" in state else {}
-        )
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        restored = (
-            {"predictor_": diabfw.restore_predictor(state["predictor_"])}
-            if "predictor_" in state
-            else {}
-        )
-        super().__setstate__(state | restored)

@@ -26,10 +26,9 @@ def fingerprints(features: Features) -> Ints:
 def recalibrated(predictor: Predictor, view: RunView, prevalence: float | None) -> Predictor:
     """The predictor, with risks fitted to the primary model's held-out scores."""
     use, held_out = view.study.recipe.calibrator, next(iter(view.predictions.values()))
-    assert use is not None
-    calibration = use.component.fit(held_out.score, held_out.outcome)
+    fitted: Any = predictor
     factor = diabfw.odds_factor(prevalence, held_out.outcome)
-    return attrs.evolve(predictor, calibration=(use, calibration), odds_factor=factor)
+    return attrs.evolve(fitted.recalibrated(use, held_out), odds_factor=factor)  # type: ignore[no-any-return]
 
 
 def with_expected_risks(about: archive.About, predictor: Predictor) -> archive.About:
@@ -88,7 +87,7 @@ class ModelWriter(Writer):
                 f"The primary model's scores were not true risks: {evidence}. The saved model is "
                 "recalibrated on its out-of-fold scores; its ranking and decisions are unchanged."
             )
-        if holding := diabfw.predictor_state(predictor)["holding_rows"]:
+        if holding := predictor.state()["holding_rows"]:
             notes["model-holds-rows"] = (
                 f"model.diabfw holds or may hold training rows, in {', '.join(holding)}. Share it "
                 "only as you would share the data."

@@ -62,7 +62,7 @@ def _bootstrap_errors(differences: list[Floats], layout: Layout, seed: int) -> F
 class Comparisons(Analysis):
     """DeLong's, McNemar's and the corrected t-test; a cluster bootstrap where rows share groups."""
 
-    imports: ClassVar[tuple[str, ...]] = ("diabfw_evaluation.paired",)
+    imports: ClassVar[tuple[str, ...]] = ("diabfw_evaluation.paired", "scipy", "pandas")
 
     def tables(self, run: RunView, of_folds: list[Any], of_model: Any) -> Tables:
         from diabfw_evaluation import paired

@@ -68,7 +68,8 @@ class Network(Extractor, Classifier):
     )
 
     has_curves: ClassVar[bool] = True
-    imports: ClassVar[tuple[str, ...]] = ("diabfw_kit.networks.trainer",)
+    imports: ClassVar[tuple[str, ...]] = ("jax", "flax", "optax", "diabfw_kit.networks.trainer")
+    environment: ClassVar[tuple[str, ...]] = ("XLA_FLAGS",)
 
     @abstractmethod
     def build(self) -> "nn.Module":

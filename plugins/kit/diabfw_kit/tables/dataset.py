@@ -41,6 +41,8 @@ class TableDataset(Dataset):
     )
     date_format: str | None = option("Such as `%d/%m/%Y`, where cells do not show the order.", None)
 
+    imports: ClassVar[tuple[str, ...]] = ("pyarrow",)
+
     defaults: ClassVar[Mapping[str, object]] = {}
     """The options that define the outcome where the recipe gives neither `target` nor `outcome`."""
     units: ClassVar[Mapping[str, str]] = {}

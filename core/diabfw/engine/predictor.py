@@ -1,24 +1,89 @@
-"""A fitted graph as one state, and back. Components are named as a recipe names them."""
+"""A fitted result with its threshold and its risks, as one state and back."""
 
 from typing import Any
 
+import attrs
+
+from diabfw.contracts.data import Column, Features, Floats, Ints, Predictions
 from diabfw.contracts.errors import InputError
-from diabfw.contracts.stages import Fitted
+from diabfw.contracts.predictor import Predictor
+from diabfw.contracts.stages import Calibration, Fitted
 from diabfw.contracts.state import State
 from diabfw.engine.fitted import (
+    Batch,
     FittedFeatures,
     FittedModel,
     FittedResult,
     FittedStep,
     FittedVote,
-    Predictor,
+    models_of,
 )
-from diabfw.engine.guards import blaming
+from diabfw.engine.guards import blaming, checked_fit, checked_scores
 from diabfw.recipe.graph import Use
 from diabfw.recipe.parsing import Parser
 
 
-def predictor_state(predictor: Predictor) -> State:
+@attrs.frozen(eq=False)
+class FittedPredictor(Predictor):
+    result: FittedResult
+    threshold: float
+    calibration: tuple[Use, Calibration] | None = None
+    odds_factor: float = 1.0
+    """From the training rows' share of cases to the population's."""
+
+    def score(self, features: Features) -> Floats:
+        return self.result.score(Batch(features))
+
+    def risk(self, scores: Floats) -> Floats:
+        risks = scores
+        if self.calibration is not None:
+            use, calibration = self.calibration
+            with blaming(use):
+                risks = checked_scores(calibration.risk(scores), len(scores))
+        return scale_odds(risks, self.odds_factor)
+
+    def inputs(self, features: Features) -> Features:
+        batch = Batch(features)
+        given = (model.features.transform(batch) for model in models_of(self.result))
+        return max(given, key=lambda each: len(each.columns))
+
+    def importances(self, features: Features) -> list[tuple[Column, float]]:
+        values = self.result.scorer.importances() if isinstance(self.result, FittedModel) else None
+        if values is None:
+            return []
+        return list(
+            zip(self.inputs(features.take(slice(1))).columns, map(float, values), strict=True)
+        )
+
+    def details(self) -> dict[str, Any]:
+        recalibrated = self.calibration is not None
+        return {"threshold": self.threshold, "recalibrated": recalibrated} | self.result.details()
+
+    def recalibrated(self, use: Use, held_out: Predictions) -> "FittedPredictor":
+        """With its risks fitted to the scores of rows that it was not fitted on."""
+        with blaming(use):
+            fitted = checked_fit(use, use.component.fit(held_out.score, held_out.outcome))
+        return attrs.evolve(self, calibration=(use, fitted))
+
+    def state(self) -> State:
+        return _state_of(self)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return restore_predictor, (self.state(),)
+
+
+def odds_factor(prevalence: float | None, outcome: Ints) -> float:
+    if prevalence is None:
+        return 1.0
+    share = float(outcome.mean())
+    return prevalence / (1 - prevalence) * (1 - share) / share
+
+
+def scale_odds(risks: Floats, factor: float) -> Floats:
+    return risks if factor == 1 else factor * risks / (factor * risks + (1 - risks))
+
+
+def _state_of(predictor: FittedPredictor) -> State:
     """`nodes` lists inputs first. `holding_rows` names the parts that contain training rows."""
     nodes: list[State] = []
     places: dict[object, int] = {}
@@ -73,6 +138,7 @@ def _restore(saved: State) -> tuple[Use, Any]:
 
 
 def restore_predictor(state: State) -> Predictor:
+    """The model whose `state` this is. Raises `InputError` where one of its plugins is absent."""
     built: list[Any] = []
     for saved in state["nodes"]:
         name = saved["name"]
@@ -87,4 +153,4 @@ def restore_predictor(state: State) -> Predictor:
             members = tuple(built[n] for n in saved["members"])
             built.append(FittedVote(name, use, members, tuple(saved["thresholds"]), combiner))
     calibration = state["calibration"] and _restore(state["calibration"])
-    return Predictor(built[-1], state["threshold"], calibration, state["odds_factor"])
+    return FittedPredictor(built[-1], state["threshold"], calibration, state["odds_factor"])

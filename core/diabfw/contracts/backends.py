@@ -1,0 +1,58 @@
+"""Where folds run and where fits are kept. Plugins offer both through hooks."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+import attrs
+
+from diabfw.contracts.entries import Entry
+from diabfw.contracts.state import State
+
+
+@attrs.frozen
+class Share:
+    """One of `parts` equal parts of a fold's tasks. A fold's models share fits, so prefer one."""
+
+    fold: int
+    part: int = 0
+    parts: int = 1
+
+
+@attrs.frozen(eq=False)
+class Work(ABC):
+    """Every fold of a run, with its rows. It can be pickled, and so can what it gives."""
+
+    tasks: tuple[int, ...]
+    """How many each fold has."""
+    entries: tuple[Entry, ...]
+    """The plugins that another machine needs."""
+    libraries: Mapping[str, str]
+    """The version of each module that those import."""
+    environment: Mapping[str, str]
+    """The variables that change their results; empty where one is unset."""
+
+    @abstractmethod
+    def do(
+        self, shares: Sequence[Share], jobs: int, progress: Callable[[int], object]
+    ) -> list[object]:
+        """Do these shares on `jobs` threads, and give a result for each."""
+
+
+class Store(ABC):
+    """Keeps fitted states between runs. The runner makes the keys, and survives any failure."""
+
+    folder: Path | None = None
+    """A private folder for compiled code."""
+
+    @abstractmethod
+    def get(self, key: str) -> State | None:
+        """The state that was put there, if it is still kept."""
+
+    @abstractmethod
+    def put(self, key: str, state: State) -> None:
+        """Called from several threads."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """The run's fits are over."""

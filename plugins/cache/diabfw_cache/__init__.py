@@ -1,0 +1,1 @@
+"""Keeps fitted folds on disk, and `diabfw cache`."""

@@ -1,0 +1,1 @@
+"""Runs folds on Dask distributed."""
