@@ -146,7 +146,7 @@ def test_init_drafts_a_recipe_that_runs_and_says_what_it_left_out():
     )
     Path("draft.toml").write_text(text)
     assert "y = 1" in cli("check", "draft.toml").stdout
-    assert diabfw.load_recipe("draft.toml").settings.decision.sensitivity == 0.8
+    assert diabfw.load_recipe("draft.toml").decider.component.sensitivity == 0.8
 
 
 def test_init_asks_for_the_prevalence_of_a_balanced_table():

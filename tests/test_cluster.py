@@ -105,7 +105,7 @@ def test_a_single_split_is_shared_among_workers_and_a_failure_is_named(cluster):
         evaluation={"use": "holdout"},
     )
     cli("run", saved(document, cohort()), f"--scheduler={address}", "--metrics-only", "--out=out")
-    assert diabfw.Run.open("out").results["models"] == run("recipe.toml").results["models"]
+    assert diabfw.open_run("out").results["models"] == run("recipe.toml").results["models"]
     with pytest.raises(diabfw.StageError, match=r"raw/m in fold \d.*out of luck"):
         run(recipe({"use": "faulty", "how": "raise"}), cohort(), scheduler=address)
 

@@ -28,7 +28,7 @@ def test_the_first_recipe_gives_the_whole_comparison_with_the_primary_model_firs
     done = cli("run", ROOT / "recipes/cnn_lstm_rf.toml", *short, "--out=out", "--metrics-only")
     results = json.loads(Path("out/results.json").read_text())
     assert (results["format"], results["protocol"], results["primary"]) == (
-        1,
+        2,
         "leak-free",
         "cnn_lstm/rf",
     )
@@ -69,7 +69,7 @@ def test_a_users_table_with_words_and_gaps_gives_what_python_gives():
     )
     assert "y = sick" in done.stdout
     in_python = run("recipe.toml", table, target="y", positive="sick")
-    assert diabfw.Run.open("out").results["models"] == in_python.results["models"]
+    assert diabfw.open_run("out").results["models"] == in_python.results["models"]
     assert in_python.metrics.loc["raw/m", "auc"] > 0.7
 
 
@@ -121,14 +121,14 @@ def test_an_interrupted_run_leaves_the_earlier_one_whole(sent):
         process.stdout.readline()
         process.send_signal(sent)
         assert process.wait(60) != 0
-    assert diabfw.Run.open("out").results == earlier
+    assert diabfw.open_run("out").results == earlier
 
 
 def test_a_failure_while_writing_leaves_no_results(monkeypatch):
     def full_disk(*_):
         raise OSError("disk full")
 
-    monkeypatch.setattr("diabfw.api.write_json", full_disk)
+    monkeypatch.setattr("diabfw.output.writing.as_json", full_disk)
     with pytest.raises(OSError, match="disk full"):
         run(recipe(), cohort(), out="out")
     assert not list(Path("out").iterdir())

@@ -110,7 +110,7 @@ def test_dryad_is_read_from_a_workbook_with_its_real_headers(empty):
     assert load("dryad").predictors.names == kept
     assert load("dryad").predictors.column("FPG (mmol/L)").unit == "mmol/L"
     (study,) = diabfw.evaluate([diabfw.prepare("chi2_mi_xgboost", only=["scaled/lr"])])
-    assert 0.75 < study["models"]["scaled/lr"]["metrics"]["auc"]["value"] < 0.97
+    assert 0.75 < study.models["scaled/lr"].metrics["auc"].value < 0.97
 
 
 def test_a_download_is_checked_and_unpacked(serve):

@@ -2,6 +2,7 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 from helpers import ROOT, value
 from run_page import carry_out
@@ -18,11 +19,11 @@ def test_the_tutorial_runs_and_prints_what_it_quotes(real):
         for line in block.splitlines():
             assert " ".join(line.split()) in printed
     assert Path("undiagnosed/report.html").exists()
-    assert 0.7 < value(diabfw.Run.open("undiagnosed")) < 0.9
+    assert 0.7 < value(diabfw.open_run("undiagnosed")) < 0.9
 
     shutil.copy(real("cohorts/nhanes_2009_2012.csv"), ".")
     assert "probably in mmol/L" in carry_out(SECOND_COHORT)
-    assert diabfw.Run.open("validation").results["validation"]["external"]
+    assert diabfw.open_run("validation").results["validation"]["external"]
 
 
 def test_the_tutorials_recipe_gives_the_same_study_on_the_whole_export(real):
@@ -32,9 +33,8 @@ def test_the_tutorials_recipe_gives_the_same_study_on_the_whole_export(real):
     whole, extract = (
         diabfw.check("study.toml", overrides={"data.path": path}).cohort for path in paths
     )
-    assert diabfw.digest([whole.predictors.values, whole.outcome]) == diabfw.digest(
-        [extract.predictors.values, extract.outcome]
-    )
+    np.testing.assert_array_equal(whole.predictors.values, extract.predictors.values)
+    np.testing.assert_array_equal(whole.outcome, extract.outcome)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

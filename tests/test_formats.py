@@ -45,7 +45,7 @@ def test_a_run_folder_is_drawn_and_its_recipe_runs():
     page = Path("old/report.html").read_text()
     assert "could not be drawn" not in page
     assert page.count("<svg") >= 17
-    again, before = run("old/recipe.toml", clinic(120)), diabfw.Run.open("old")
+    again, before = run("old/recipe.toml", clinic(120)), diabfw.open_run("old")
     assert again.metrics.auc["raw/lr"] == pytest.approx(before.metrics.auc["raw/lr"])
 
 
@@ -54,7 +54,7 @@ def test_a_wrapped_estimator_names_the_version_that_it_needs():
     state = fit("classifier", "sklearn", samples()[0], **options).state()
     with pytest.raises(diabfw.InputError, match=r"only under scikit-learn 1\.2"):
         diabfw.component("classifier", "sklearn", **options).restore(
-            state | {"versions": {"scikit-learn": "1.2"}}
+            {**state, "versions": {"scikit-learn": "1.2"}}
         )
 
 

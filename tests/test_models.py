@@ -266,7 +266,7 @@ def test_validation_scores_the_frozen_model_and_can_save_a_recalibrated_one(fold
             "validate", folder / "model.diabfw", "other.csv", "--out=out", "--recalibrate"
         ).stdout
     )
-    finished = diabfw.Run.open("out")
+    finished = diabfw.open_run("out")
     np.testing.assert_allclose(finished.predictions.risk, model.predict(other).risk)
     assert value(finished, "calibration_intercept") < -1
     page = Path("out/report.html").read_text()

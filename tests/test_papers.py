@@ -69,7 +69,7 @@ def test_a_published_run_says_so_saves_no_model_and_can_be_run_again():
     assert "--as-published" in cli("run", "out/recipe.toml", status=2).stderr
     assert (
         run("out/recipe.toml", as_published=True).results["models"]
-        == diabfw.Run.open("out").results["models"]
+        == diabfw.open_run("out").results["models"]
     )
 
 

@@ -151,9 +151,9 @@ def test_a_failing_analysis_or_writer_does_not_cost_the_results(monkeypatch):
     def fail(*_):
         raise RuntimeError("out of luck")
 
-    monkeypatch.setattr("diabfw_reports.analyses.explanations.Shap.of_model", fail)
+    monkeypatch.setattr("diabfw_analyses.explanations.Shap.of_model", fail)
     monkeypatch.setattr("diabfw_reports.report.Report.write", fail)
     with pytest.raises(diabfw.StageError, match="the rest of the run is in out"):
         run(recipe(), cohort(100), metrics_only=False, out="out")
-    assert "analyses.shap (shap) failed" in findings(diabfw.Run.open("out"))["analysis-failed"]
+    assert "analyses.shap (shap) failed" in findings(diabfw.open_run("out"))["analysis-failed"]
     assert Path("out/model.diabfw").exists()

@@ -46,7 +46,7 @@ def interval(name, made, groups=None, repeat=None, fold=None):
         np.arange(len(zeros)) if groups is None else groups,
     )
     found = diabfw.estimate(diabfw.component("metric", name), made, layout)
-    return np.array([found["low"], found["high"]])
+    return np.array([found.low, found.high])
 
 
 @pytest.mark.parametrize("name", diabfw.defaults().metrics)

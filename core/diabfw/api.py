@@ -1,74 +1,57 @@
 """A whole run, as both the command line and Python start it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
 
-import tomli_w
+import attrs
 from threadpoolctl import threadpool_limits
 
 import diabfw.registry as registry
-from diabfw.contracts.errors import InputError, StageError
+from diabfw.contracts.data import Cohort
+from diabfw.contracts.errors import InputError
 from diabfw.contracts.hooks import implementations
-from diabfw.contracts.views import RunView
+from diabfw.contracts.predictor import Predictor
+from diabfw.contracts.record import Record, Validation
+from diabfw.contracts.views import Run, RunView
 from diabfw.engine.folds import Plan
-from diabfw.engine.guards import blaming
+from diabfw.engine.predictor import FittedPredictor
 from diabfw.engine.runner import cross_validate
-from diabfw.engine.study import Study, prepare
-from diabfw.output.folder import RUN_FILES, Destination, write_json, write_predictions
-from diabfw.output.results import Run, summarise
-from diabfw.recipe.loading import RecipeSource
-from diabfw.spreadsheets import write_table
+from diabfw.engine.study import Study, prepare, to_validate
+from diabfw.output.folder import Destination
+from diabfw.output.recording import summarise
+from diabfw.output.writing import files_of, write_run
+from diabfw.recipe.loading import Overrides, Recipe, RecipeSource
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-def check(
-    recipe: RecipeSource,
-    *,
-    data: "str | Path | pd.DataFrame | None" = None,
-    target: str | None = None,
-    positive: str | int | None = None,
-    group: str | None = None,
-    encoding: str | None = None,
-    sheet: str | None = None,
-    overrides: Mapping[str, Any] | None = None,
-    as_published: bool = False,
-) -> Study:
-    """Do all that `run` does before it fits a model. Raises InputError with every fault."""
-    described = {
-        "target": target,
-        "positive": positive,
-        "group": group,
-        "encoding": encoding,
-        "sheet": sheet,
-    }
-    described = {key: value for key, value in described.items() if value is not None}
-    is_file = isinstance(data, str | Path)
+class StudyOptions(TypedDict, total=False):
+    data: "str | Path | pd.DataFrame | None"
+    target: str | None
+    positive: str | int | None
+    group: str | None
+    encoding: str | None
+    sheet: str | None
+    overrides: Overrides | None
+    as_published: bool
+
+
+def check(recipe: RecipeSource, **options: Unpack[StudyOptions]) -> Study:
+    """Do all that `run` does before it fits a model. Raises `InputError` with every fault."""
+    if unknown := options.keys() - StudyOptions.__optional_keys__:
+        raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
+    data, overrides = options.pop("data", None), options.pop("overrides", None)
+    as_published = options.pop("as_published", False)
+    described = {key: value for key, value in options.items() if value is not None}
+    path, frame = ({"path": data}, None) if isinstance(data, str | Path) else ({}, data)
     if data is None and described:
         raise InputError(f"--{next(iter(described))} describes the table of --data; give that too")
-    if target is None and (is_file or described):
+    if "target" not in described and (path or described):
         raise InputError("--data needs --target, the name of the outcome column")
-    table = (
-        {"use": registry.defaults().dataset, **({"path": data} if is_file else {}), **described}
-        if target
-        else None
-    )
-    frame = None if isinstance(data, str | Path) else data
+    table = {"use": registry.defaults().dataset, **path, **described} if described else None
     return prepare(recipe, as_published=as_published, data=table, frame=frame, overrides=overrides)
-
-
-def evaluate(
-    studies: Sequence[Study],
-    *,
-    jobs: int | None = None,
-    cache: bool = True,
-    progress: Callable[[int, int], object] = lambda done, total: None,
-) -> list[dict[str, Any]]:
-    """What results.json would hold for each study. Nothing is written."""
-    views = cross_validate(list(map(Plan, studies)), jobs=jobs, cache=cache, progress=progress)
-    return list(map(summarise, views))
 
 
 def run(
@@ -81,34 +64,71 @@ def run(
     cache: bool = True,
     metrics_only: bool = False,
     listeners: Sequence[object] = (),
-    **study_options: Any,
+    **options: Unpack[StudyOptions],
 ) -> Run:
-    """Run a recipe and write its folder.
+    """Run a recipe and write its folder, as `diabfw run` does.
 
-    `recipe` is a file, a shipped recipe's name or a mapping. `data`, `target`, `positive`, `group`,
-    `overrides` (`--set`) and `as_published` are as in `check`; `data` may be a DataFrame.
-    `listeners` are objects that implement hooks of `diabfw.hooks`.
+    `recipe` is a file, a shipped recipe's name or a mapping. The `options` are `data` (a path or a
+    DataFrame), `target`, `positive`, `group`, `encoding`, `sheet`, `overrides` and `as_published`.
+    `listeners` are objects that implement `diabfw_progress` or `diabfw_finished`.
     """
-    study = check(recipe, **study_options)
-    destination = Destination(
-        out,
-        "run",
-        RUN_FILES,
-        name=study.recipe.name,
-        overwrite=overwrite,
-        inputs=study.recipe.inputs(),
-    )
-    plan = Plan(study, analyse=not metrics_only)
-    return execute(
-        plan, destination, jobs=jobs, scheduler=scheduler, cache=cache, listeners=listeners
-    )
+    plan = Plan(check(recipe, **options), analyse=not metrics_only)
+    name, inputs = plan.study.recipe.name, plan.study.recipe.inputs()
+    place = Destination(out, "run", files_of(plan), name=name, overwrite=overwrite, inputs=inputs)
+    return _execute(plan, place, listeners, {}, jobs=jobs, scheduler=scheduler, cache=cache)
 
 
-def execute(
-    plan: Plan, destination: Destination, *, listeners: Sequence[object] = (), **running: Any
+def assess(
+    model: Predictor,
+    recipe: Recipe,
+    cohort: Cohort,
+    validation: Validation,
+    *,
+    title: str,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    inputs: Iterable[Path] = (),
+    tables: "Mapping[str, pd.DataFrame] | None" = None,
+    before_writers: Callable[[Run, RunView], None] | None = None,
 ) -> Run:
-    recipe = plan.study.recipe
-    listeners = [*(use.component for use in recipe.listeners), *listeners]
+    """Score a fitted model, unchanged, on every row of a cohort, and write a run's folder.
+
+    `recipe` is the model's own, and `tables` are kept beside those of its analyses.
+    """
+    assert isinstance(model, FittedPredictor)
+    plan, inputs = Plan(to_validate(recipe, cohort), True, model), [*inputs, *recipe.inputs()]
+    place = Destination(out, "validation", files_of(plan), overwrite=overwrite, inputs=inputs)
+
+    def extra(run: Run, view: RunView) -> None:
+        for name, table in (tables or {}).items():
+            registry.manager().hook.diabfw_write_table(folder=run.folder, name=name, table=table)
+        if before_writers:
+            before_writers(run, view)
+
+    return _execute(plan, place, (), {"title": title, "validation": validation}, extra, cache=False)
+
+
+def evaluate(
+    studies: Sequence[Study],
+    *,
+    jobs: int | None = None,
+    cache: bool = True,
+    progress: Callable[[int, int], object] = lambda done, total: None,
+) -> list[Record]:
+    """Each study's record, with metrics alone. They share the workers, and nothing is written."""
+    done = cross_validate(list(map(Plan, studies)), jobs=jobs, cache=cache, progress=progress)
+    return list(map(summarise, done))
+
+
+def _execute(
+    plan: Plan,
+    destination: Destination,
+    listeners: Sequence[object],
+    amendments: Mapping[str, Any],
+    before_writers: Callable[[Run, RunView], None] | None = None,
+    **running: Any,
+) -> Run:
+    listeners = [*(use.component for use in plan.study.recipe.listeners), *listeners]
     heard = [(name, getattr(each, name)) for each in listeners for name in implementations(each)]
 
     def tell(hook: str, **arguments: object) -> None:
@@ -119,46 +139,9 @@ def execute(
     def progress(done: int, total: int) -> None:
         tell("diabfw_progress", done=done, total=total)
 
-    (view,) = cross_validate([plan], progress=progress, **running)
-    failures = []
-    with threadpool_limits(1, "blas"), destination.staging() as scratch:
-        results = summarise(view) | dict(plan.results)
-        place = plan.study.cohort.rows[view.positions], view.layout.repeat, view.layout.fold
-        write_predictions(scratch / "predictions.csv", *place, view.predictions)
-        document = f"# This run was {recipe.protocol.label}.\n{tomli_w.dumps(recipe.document())}"
-        (scratch / "recipe.toml").write_text(document, encoding="utf-8")
-        results["findings"] += _write_analyses(view, scratch / "analysis")
-        for stem, table in plan.tables.items():
-            write_table(scratch / "analysis" / f"{stem}.csv", table)
-        if plan.before_writers:
-            plan.before_writers(Run(scratch, results), view)
-        for use in recipe.writers if plan.analyse else ():
-            try:
-                with blaming(use):
-                    use.component.write(Run(scratch, results), view)
-            except (StageError, InputError) as error:  # The results are still worth keeping.
-                failures.append(error)
-                destination.spare_earlier()
-                results["findings"].append({"code": "writer-failed", "message": str(error)})
-        write_json(scratch / "results.json", results)
-    if failures:
-        kept = f"the rest of the run is in {destination.folder}"
-        raise StageError(f"{failures[0]}; {kept}") from failures[0].__cause__
-    finished = Run(destination.folder, results)
+    (done,) = cross_validate([plan], progress=progress, **running)
+    with threadpool_limits(1, "blas"):
+        record = attrs.evolve(summarise(done), **amendments)
+        finished = write_run(done, record, destination, before_writers)
     tell("diabfw_finished", run=finished)
     return finished
-
-
-def _write_analyses(view: RunView, folder: Path) -> list[dict[str, str]]:
-    """Returns a finding for each analysis that failed."""
-    failures = dict(view.failures)
-    for name, parts in view.analysed.items():
-        use = view.study.recipe.analyses[name]
-        try:
-            with blaming(use):
-                tables = {} if name in failures else use.component.tables(view, *parts)
-                for stem, table in tables.items():
-                    write_table(folder / f"{Path(stem).name}.csv", table)
-        except (StageError, InputError) as error:
-            failures[name] = str(error)
-    return [{"code": "analysis-failed", "message": why} for why in failures.values()]

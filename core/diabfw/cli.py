@@ -8,7 +8,6 @@ import click
 
 import diabfw.registry as registry
 from diabfw.contracts.errors import InputError, StageError
-from diabfw.display import printable
 
 
 class _Commands(click.Group):
@@ -48,7 +47,9 @@ def main() -> None:
     except (InputError, StageError, OSError) as error:
         if os.environ.get("DIABFW_TRACEBACK"):
             traceback.print_exc()
-        click.echo(printable(f"Error: {error}"), err=True)
+        # A file's headers and labels must not be able to drive the terminal.
+        shown = (char if char.isprintable() or char == "\n" else " " for char in str(error))
+        click.echo(f"Error: {''.join(shown)}", err=True)
         status = 2 if isinstance(error, InputError) else 1
     sys.stdout.flush()
     sys.stderr.flush()

@@ -1,6 +1,6 @@
 """The values that pass between stages."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, Self, TypeAlias
 
 import attrs
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from diabfw.contracts.errors import InputError, suggest
+from diabfw.contracts.options import Values
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Ints: TypeAlias = NDArray[np.integer[Any]]
@@ -178,7 +179,7 @@ class Cohort:
     """Where the outcome is "this or that", each alternative: 1, 0 or NaN for each row."""
     ingredients: Features | None = None
     """The variables that predictors are derived from, which a saved model must check as well."""
-    variables: dict[str, dict[str, Any]] = attrs.Factory(dict)
+    variables: Mapping[str, Values] = attrs.Factory(dict)
     """How to read the predictors from another file, as `[data.variables]` would say it."""
 
     def __len__(self) -> int:
@@ -239,3 +240,22 @@ class Ballots:
 
     scores: Floats
     decisions: Bools
+
+
+@attrs.frozen(eq=False)
+class Layout:
+    """Where each scored row belongs. Rows of one fold, and folds of one repeat, are together."""
+
+    repeat: Ints
+    fold: Ints
+    groups: Ints
+    """Numbered from 0."""
+
+    def take(self, rows: Ints) -> "Layout":
+        return Layout(self.repeat[rows], self.fold[rows], self.groups[rows])
+
+    def runs(self, *, by_fold: bool) -> list[slice]:
+        """The rows of each fold, or of each repeat."""
+        changes = (np.diff(self.repeat) != 0) | (by_fold & (np.diff(self.fold) != 0))
+        edges = [0, *(np.flatnonzero(changes) + 1).tolist(), len(self.repeat)]
+        return list(map(slice, edges, edges[1:]))

@@ -1,6 +1,7 @@
 """The hooks that a plugin may implement."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import attrs
@@ -11,9 +12,12 @@ from diabfw.contracts.errors import InputError, suggest
 
 if TYPE_CHECKING:
     import click
+    import pandas as pd
 
     from diabfw.contracts.backends import Store, Work
-    from diabfw.output.results import Run
+    from diabfw.contracts.data import Layout, Predictions
+    from diabfw.contracts.stages import Metric
+    from diabfw.contracts.views import Run
 
 hookspec = pluggy.HookspecMarker("diabfw")
 hookimpl = pluggy.HookimplMarker("diabfw")
@@ -73,6 +77,25 @@ class Hooks:
     @hookspec(firstresult=True)
     def diabfw_open_cache(self) -> "Store | None":
         """Where to keep fits between runs. With `--no-cache` it is not asked."""
+
+    @hookspec(firstresult=True)
+    def diabfw_interval(
+        self,
+        metric: "Metric",
+        predictions: "Predictions",
+        layout: "Layout",
+        parts: Sequence[slice],
+        value: float,
+    ) -> tuple[float, float] | None:
+        """The 95% interval of `value`, the metric's mean over these `parts` of the rows."""
+
+    @hookspec(firstresult=True)
+    def diabfw_write_table(self, folder: Path, name: str, table: "pd.DataFrame") -> Path | None:
+        """Keep an analysis's table in the run's folder, and say where."""
+
+    @hookspec(firstresult=True)
+    def diabfw_read_table(self, folder: Path, name: str) -> "pd.DataFrame | None":
+        """A table that `diabfw_write_table` kept."""
 
     @hookspec
     def diabfw_progress(self, done: int, total: int) -> None:

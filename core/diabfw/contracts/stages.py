@@ -2,17 +2,24 @@
 
 import functools
 import inspect
-import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import CancelledError
-from pathlib import Path
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeAlias, get_args, get_type_hints
+from typing import (
+    TYPE_CHECKING,
+    ClassVar,
+    Generic,
+    Literal,
+    TypeAlias,
+    get_args,
+    get_type_hints,
+)
 
 import attrs
 import numpy as np
+from typing_extensions import TypeVar
 
+from diabfw.contracts.context import Context
 from diabfw.contracts.data import (
     Ballots,
     Bools,
@@ -28,39 +35,18 @@ from diabfw.contracts.data import (
 )
 from diabfw.contracts.entries import API_VERSION, KINDS
 from diabfw.contracts.hooks import implementations
+from diabfw.contracts.options import Values
+from diabfw.contracts.predictor import Predictor
 from diabfw.contracts.state import State, from_state, to_state
+from diabfw.contracts.views import FoldView, Run, RunView
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from diabfw.contracts.predictor import Predictor
-    from diabfw.contracts.views import FoldView, RunView
-    from diabfw.output.results import Run
 
 Irregularity: TypeAlias = Literal["missing", "categories"]
 ANY_INPUT: frozenset[Irregularity] = frozenset({"missing", "categories"})
 _UNBUILT = type(attrs.field())
-
-
-@attrs.frozen
-class Context:
-    """What a fit may know besides its rows."""
-
-    seed: int = 0
-    """The source of every random draw."""
-    threads: int = 1
-    """How many threads the fit may use. Its result must not depend on that."""
-    cores: int = 1
-    """How many the whole run has. A long fit may use them all for threads that wait without
-    spinning, which OpenMP's do not."""
-    cache: Path | None = None
-    """A private folder for compiled code, or None with `--no-cache`."""
-    stopping: threading.Event = attrs.field(factory=threading.Event, eq=False)
-
-    def checkpoint(self) -> None:
-        """Call this in a long loop: it ends the fit once the run has failed or been interrupted."""
-        if self.stopping.is_set():
-            raise CancelledError
 
 
 class Component:
@@ -76,11 +62,19 @@ class Component:
     api_version: ClassVar[int] = API_VERSION
     """A plugin states the version that it was written for, and is refused by any other."""
 
-    example: ClassVar[Mapping[str, Any]] = {}
+    example: ClassVar[Values] = {}
     """Options for its example and its conformance checks. It must have any that are required."""
 
     leak: ClassVar[str] = ""
     """Why this component leaks, if it does. Only a paper's protocol may then use it."""
+
+    def describe(self) -> str:
+        """What it does with these options, in a sentence in the past tense, for a Methods section.
+
+        A class that does not define this itself gets a plain list of its settings, since its
+        parent's sentence might not be true of it.
+        """
+        return ""
 
     @classmethod
     def mistakes(cls) -> Iterator[str]:
@@ -102,11 +96,11 @@ class Fitted:
     def state(self) -> State:
         return to_state(self)
 
-    def details(self) -> dict[str, Any]:
+    def details(self) -> Values:
         """A few JSON values to record for each fold. A `note` among them becomes a finding."""
         return {}
 
-    def curves(self) -> dict[str, list[float]]:
+    def curves(self) -> Mapping[str, Sequence[float]]:
         """`loss`, `accuracy`, `validation_loss` and `validation_accuracy` after each round."""
         return {}
 
@@ -118,8 +112,7 @@ class Learner(Component, ABC):
 
     def restore(self, state: State) -> Fitted:
         """Rebuild what `fit` returned from its state; by default, as `fit`'s return type."""
-        fitted: Fitted = from_state(state, self.restored_as() or Fitted)
-        return fitted
+        return from_state(state, self.restored_as() or Fitted)
 
     @classmethod
     @functools.cache
@@ -276,17 +269,17 @@ class Ensemble(Learner):
 
 
 class Tuner(Component, ABC):
-    def objections(self, space: Mapping[str, Sequence[Any]]) -> Iterable[str]:
+    def objections(self, space: Mapping[str, Sequence[object]]) -> Iterable[str]:
         """Reasons why this search does not suit these values to try."""
         return ()
 
     @abstractmethod
     def search(
         self,
-        space: Mapping[str, Sequence[Any]],
-        predict: Callable[[Mapping[str, Any]], Sequence[Predictions]],
+        space: Mapping[str, Sequence[object]],
+        predict: Callable[[Values], Sequence[Predictions]],
         context: Context,
-    ) -> Mapping[str, Any]:
+    ) -> Values:
         """The best options. `predict` gives a candidate's predictions in each inner fold."""
 
 
@@ -350,32 +343,38 @@ class Audit(Component, ABC):
     def examine(self, cohort: Cohort) -> Iterable[Finding]: ...
 
 
-class Analysis(Component, ABC):
+OfFold = TypeVar("OfFold", default=object)
+OfModel = TypeVar("OfModel", default=object)
+
+
+class Analysis(Component, ABC, Generic[OfFold, OfModel]):
     """Makes tables for the report, while the data and the fitted folds exist."""
 
     every_repeat: ClassVar[bool] = False
+    """Whether `of_fold` sees every repeat, and not just the first."""
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that it reads from `cohort.aside`."""
         return ()
 
-    def reads(self, method: str) -> bool:
-        return getattr(type(self), method) is not getattr(Analysis, method)
+    def comparators(self, fold: FoldView) -> Mapping[str, Floats]:
+        """Further models' risks for each fold's test rows, which every analysis is then shown."""
+        return {}
 
-    def of_fold(self, fold: "FoldView") -> Any:
-        """Called on a worker for each fold of the first repeat, or of every one."""
-        return None
+    def of_fold(self, fold: FoldView) -> OfFold:
+        """Called on a worker for each fold. `tables` gets what it returns."""
+        raise NotImplementedError
 
-    def of_model(self, model: "Predictor", cohort: Cohort, context: Context) -> Any:
+    def of_model(self, model: Predictor, cohort: Cohort, context: Context) -> OfModel:
         """Called once, on a worker, with the primary model fitted on all rows."""
-        return None
+        raise NotImplementedError
 
     @abstractmethod
     def tables(
-        self, run: "RunView", of_folds: list[Any], of_model: Any
+        self, run: RunView, of_folds: Sequence[OfFold], of_model: OfModel
     ) -> "Mapping[str, pd.DataFrame]":
-        """Each is saved as `analysis/NAME.csv`. None may hold a patient's row."""
+        """Each is kept with the run under its name. None may hold a patient's row."""
 
 
 class Writer(Component, ABC):
@@ -388,7 +387,7 @@ class Writer(Component, ABC):
     """Writers run from the lowest. The built-in ones use less than 500."""
 
     @abstractmethod
-    def write(self, run: "Run", view: "RunView") -> None: ...
+    def write(self, run: Run, view: RunView) -> None: ...
 
 
 class Section(Component, ABC):
@@ -399,7 +398,7 @@ class Section(Component, ABC):
     """Its place on the page. The built-in sections use multiples of 10, from 10 to 200."""
 
     @abstractmethod
-    def blocks(self, run: "Run") -> Iterable[Any]:
+    def blocks(self, run: Run) -> Iterable[object]:
         """The paragraphs, tables and figures of `diabfw_kit.report`; none leaves the section
         out."""
 

@@ -3,14 +3,17 @@
 import io
 import json
 import zipfile
-from typing import IO, Any, TypeAlias, get_origin
+from collections.abc import Mapping
+from typing import IO, Any, TypeAlias, TypeVar, get_origin
 
 import attrs
 import cattrs
 import numpy as np
 
-State: TypeAlias = dict[str, Any]
+State: TypeAlias = Mapping[str, object]
+"""Arrays, bytes and JSON values, nested in tables and lists."""
 
+T = TypeVar("T")
 _INDEX = "state.json"
 
 
@@ -23,6 +26,7 @@ def _is_array(kind: Any) -> bool:
 _converter = cattrs.Converter(forbid_extra_keys=True)
 _converter.register_structure_hook_func(_is_array, lambda value, _: np.asarray(value))
 _converter.register_unstructure_hook_func(_is_array, lambda value: value)
+_converter.register_structure_hook_func(lambda kind: kind is object, lambda value, _: value)
 
 
 def to_state(fitted: object) -> State:
@@ -32,7 +36,8 @@ def to_state(fitted: object) -> State:
     return state
 
 
-def from_state(state: State, kind: type) -> Any:
+def from_state(state: object, kind: type[T]) -> T:
+    """The attrs object that `to_state` made this of."""
     return _converter.structure(state, kind)
 
 

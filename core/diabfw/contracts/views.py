@@ -1,49 +1,109 @@
-"""What analyses and writers are shown of a run."""
+"""What analyses, writers, sections and listeners are shown of a run."""
 
-from collections.abc import Callable, Mapping
-from typing import Any
+import functools
+import tomllib
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import attrs
 
-from diabfw.contracts.data import Cohort, Ints, Predictions, Split
+from diabfw.contracts.context import Context
+from diabfw.contracts.data import Cohort, Finding, Ints, Layout, Predictions, Split
+from diabfw.contracts.options import Values
 from diabfw.contracts.predictor import Predictor
-from diabfw.contracts.stages import Context
-from diabfw.engine.measuring import Layout
-from diabfw.engine.study import Study
+from diabfw.contracts.record import Record
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @attrs.frozen(eq=False)
 class FoldView:
+    """One fold, while its fits exist."""
+
     cohort: Cohort
     split: Split
     """It has no training rows where a saved model is being validated."""
     context: Context
     share: float
-    """Its share of the first repeat's test rows."""
+    """Its share of its repeat's test rows."""
     is_first: bool
     predictors: Mapping[str, Callable[[], Predictor]]
     """Each result fitted on this fold's training rows, the primary one first."""
-    curves: Mapping[str, Callable[[int], dict[str, list[float]]]]
+    curves: Mapping[str, Callable[[int], Mapping[str, Sequence[float]]]]
     """For each network and booster, its learning curves on at most so many training rows."""
+    fit: Callable[[Sequence[str | Values]], Predictor]
+    """Fits some steps and then a classifier, each a name or a recipe's table, on the training
+    rows. The runner caches and records them as it does the recipe's own."""
 
     @property
     def primary(self) -> Predictor:
         return next(iter(self.predictors.values()))()
 
 
-@attrs.frozen(eq=False)
+@attrs.frozen(eq=False, kw_only=True)
 class RunView:
-    study: Study
+    """Every fold's predictions, while the rows exist."""
+
+    cohort: Cohort
+    as_read: Cohort
+    """The cohort before any step that a published protocol runs on the whole table."""
+    splits: tuple[Split, ...]
+    seed: int
     positions: Ints
     """The cohort's rows that were scored: every fold's test rows, end to end."""
     layout: Layout
-    predictions: dict[str, Predictions]
+    predictions: Mapping[str, Predictions]
     """For those rows, by result, the primary one first."""
-    details: dict[str, list[dict[str, Any]]]
+    comparators: Mapping[str, Predictions]
+    """Likewise for the models of `Analysis.comparators`."""
     model: Predictor | None
     """The primary result fitted on all rows, unless only metrics were asked for."""
-    analysed: dict[str, tuple[list[Any], Any]]
-    """What each analysis made of the folds and of the model."""
-    libraries: Mapping[str, str]
-    failures: dict[str, str]
-    """Why an analysis has nothing to show."""
+    recalibrated: Callable[[], Predictor]
+    """That model, with its risks fitted to the primary result's held-out scores."""
+    recipe: Values
+    """What the primary result derives from, with every default filled in."""
+    note: Callable[[Finding], None]
+    """Adds a finding to the run's record."""
+
+
+@attrs.frozen
+class Run:
+    """A run and its folder."""
+
+    folder: Path
+    record: Record = attrs.field(repr=False)
+    results: Mapping[str, Any] = attrs.field(repr=False)
+    """The record as results.json holds it."""
+    table: "Callable[[str], pd.DataFrame | None]" = attrs.field(repr=False, eq=False)
+    """Gives one of the analyses' tables by name, if the run has it."""
+
+    @functools.cached_property
+    def recipe(self) -> Values:
+        """The content of recipe.toml."""
+        return tomllib.loads((self.folder / "recipe.toml").read_text(encoding="utf-8"))
+
+    @property
+    def metrics(self) -> "pd.DataFrame":
+        """A row for each model, the primary one first, and a column for each metric."""
+        import pandas as pd
+
+        table = {
+            name: {metric: found.value for metric, found in model.metrics.items()}
+            for name, model in self.record.models.items()
+        }
+        return pd.DataFrame.from_dict(table, orient="index", dtype=float)
+
+    @property
+    def predictions(self) -> "pd.DataFrame":
+        """The content of predictions.csv."""
+        import pandas as pd
+
+        return pd.read_csv(
+            self.folder / "predictions.csv",
+            dtype={"row": "Int64", "model": "str"},
+            keep_default_na=False,
+            na_values=[""],
+            engine="pyarrow",
+        )

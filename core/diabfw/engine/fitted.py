@@ -84,9 +84,6 @@ class FittedModel:
         with blaming(self.use):
             return checked_scores(self.scorer.score(acceptable(self.use, features)), len(features))
 
-    def details(self) -> dict[str, Any]:
-        return ({"tuned": dict(self.tuned)} if self.tuned else {}) | self.scorer.details()
-
 
 @attrs.frozen(eq=False)
 class FittedVote:
@@ -103,9 +100,6 @@ class FittedVote:
         with blaming(self.use):
             combined = self.combiner.combine(ballots(scores, self.thresholds))
             return checked_scores(combined, len(scores[0]))
-
-    def details(self) -> dict[str, Any]:
-        return self.combiner.details()
 
 
 FittedResult: TypeAlias = FittedModel | FittedVote

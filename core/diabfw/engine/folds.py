@@ -2,19 +2,22 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
 from diabfw.contracts.backends import Store
-from diabfw.contracts.data import Predictions, Split
+from diabfw.contracts.context import Context
+from diabfw.contracts.data import Floats, Predictions, Split
 from diabfw.contracts.errors import Fault, InputError, StageError
-from diabfw.contracts.stages import Context
-from diabfw.contracts.views import FoldView, RunView
-from diabfw.engine.fitted import Batch
-from diabfw.engine.guards import blaming
+from diabfw.contracts.options import Values
+from diabfw.contracts.record import Fit, Part
+from diabfw.contracts.stages import Analysis
+from diabfw.contracts.views import FoldView
+from diabfw.engine.fitted import OWN_THRESHOLD, Batch
+from diabfw.engine.guards import blaming, checked_scores
 from diabfw.engine.once import Memo, Once
 from diabfw.engine.predictor import FittedPredictor
 from diabfw.engine.scheduling import Task
@@ -22,6 +25,7 @@ from diabfw.engine.seeds import derive_seed
 from diabfw.engine.study import Study
 from diabfw.engine.training import TrainingSet, Workshop
 from diabfw.recipe.graph import FeatureSet, ModelNode, Node, Result, Use, nodes_of, uses_of
+from diabfw.recipe.parsing import parse_chain
 
 
 @attrs.frozen
@@ -30,14 +34,8 @@ class Plan:
 
     study: Study
     analyse: bool = False
-    frozen: Any = None
+    frozen: FittedPredictor | None = None
     """A saved model to score with, in place of any fit."""
-    results: Mapping[str, Any] = attrs.Factory(dict)
-    """Further keys for results.json."""
-    tables: Mapping[str, Any] = attrs.Factory(dict)
-    """Further tables for the report."""
-    before_writers: Callable[[Any, RunView], None] | None = None
-    """Called as a writer is, before the recipe's own."""
 
     def uses(self) -> list[Use]:
         recipe = self.study.recipe
@@ -49,7 +47,9 @@ class Made:
     """What one fold's tasks have made, by result or by analysis."""
 
     predictions: dict[str, Predictions] = attrs.Factory(dict)
-    details: dict[str, dict[str, Any]] = attrs.Factory(dict)
+    fits: dict[str, Fit] = attrs.Factory(dict)
+    ran: dict[str, Part] = attrs.Factory(dict)
+    comparators: dict[str, Mapping[str, Predictions]] = attrs.Factory(dict)
     analysed: dict[str, Any] = attrs.Factory(dict)
     failures: dict[str, str] = attrs.Factory(dict)
     model: FittedPredictor | None = None
@@ -69,7 +69,9 @@ class Fold:
 
     def __init__(self, plan: Plan, split: Split, context: Context, cache: Store | None) -> None:
         self.plan, self.study, self.split, self.made = plan, plan.study, split, Made()
-        self._workshop = Workshop(plan.study.recipe, context, cache, plan.study.cohort.prevalence)
+        self._workshop = Workshop(
+            plan.study.recipe, context, cache, plan.study.cohort.prevalence, self.made.ran
+        )
         self._place = f"repeat {split.repeat}/fold {split.fold}" if len(split.test) else "final"
         self._open, self._predictors = Once(self._divide), Memo()
         self._unfinished: list[None] = []
@@ -82,12 +84,14 @@ class Fold:
             work = [(functools.partial(self._fit_final, node), node.lineage) for node in members]
         else:
             work = [(functools.partial(self._score, n), n.lineage) for n in recipe.results.values()]
-        if self.plan.analyse:
+        for name, use in recipe.analyses.items() if self.plan.analyse else ():
+            is_first = self.split.repeat == self.study.splits[0].repeat
+            of_fold = ["of_fold"] * (is_first or use.component.every_repeat)
             work += [
-                (functools.partial(self._analyse, name, use), primary.lineage)
-                for name, use in recipe.analyses.items()
-                if use.component.reads("of_model" if is_final else "of_fold")
-                and (use.component.every_repeat or self.split.repeat == self.study.splits[0].repeat)
+                (functools.partial(self._analyse, name, use, method), lineage)
+                for method in (["of_model"] if is_final else ["comparators", *of_fold])
+                if getattr(type(use.component), method) is not getattr(Analysis, method)
+                for lineage in [() if method == "comparators" else primary.lineage]
             ]
         self._unfinished = [None] * len(work)
         return [
@@ -113,22 +117,19 @@ class Fold:
         return self.plan.frozen or self._predictors(node, lambda: self._open()[0].predictor(node))
 
     def _score(self, node: Result) -> None:
-        split, cohort = self.split, self.study.cohort
-        with _naming(f"{node.name} in fold {split.fold}"):
+        with _naming(f"{node.name} in fold {self.split.fold}"):
             predictor = self._predictor(node)
             scores = predictor.result.score(self._open()[1])
             risks = predictor.risk(scores)
-        self.made.details[node.name] = {
-            "repeat": split.repeat,
-            "fold": split.fold,
-        } | predictor.details()
-        self.made.predictions[node.name] = Predictions(
-            cohort.outcome[split.test],
-            scores,
-            scores > predictor.threshold,
-            risks,
-            cohort.weights()[split.test],
-        )
+            self.made.fits[node.name] = predictor.record(self.split)
+        if predictor.calibration:
+            self._workshop.record(predictor.calibration[0])
+        self.made.predictions[node.name] = self._predictions(scores, predictor.threshold, risks)
+
+    def _predictions(self, scores: Floats, threshold: float, risks: Floats) -> Predictions:
+        cohort, test = self.study.cohort, self.split.test
+        weights = cohort.weights()[test]
+        return Predictions(cohort.outcome[test], scores, scores > threshold, risks, weights)
 
     def _fit_final(self, node: Result) -> None:
         with _naming(f"{node.name} on all rows"):
@@ -136,23 +137,35 @@ class Fold:
         if node.name == self.study.recipe.primary:
             self.made.model = predictor
 
-    def _analyse(self, name: str, use: Use) -> None:
+    def _analyse(self, name: str, use: Use, method: str) -> None:
         recipe = self.study.recipe
         seed = derive_seed(recipe.settings.seed, self._place, use.path)
         context = attrs.evolve(self._workshop.context, seed=seed)
         try:
             with blaming(use):
-                if len(self.split.test):
-                    self.made.analysed[name] = use.component.of_fold(self._view(context))
-                else:
+                if method == "of_model":
                     model = self._predictor(recipe.results[recipe.primary])
                     self.made.analysed[name] = use.component.of_model(
                         model, self.study.cohort, context
                     )
+                elif method == "of_fold":
+                    self.made.analysed[name] = use.component.of_fold(self._view(use, context))
+                else:
+                    self.made.comparators[name] = self._comparators(use, context)
         except (StageError, InputError) as error:  # One table must not cost a run its results.
             self.made.failures[name] = str(error)
 
-    def _view(self, context: Context) -> FoldView:
+    def _comparators(self, use: Use, context: Context) -> dict[str, Predictions]:
+        return {
+            name: self._predictions(risks, OWN_THRESHOLD, risks)
+            for name, given in use.component.comparators(self._view(use, context)).items()
+            for risks in [checked_scores(given, len(self.split.test))]
+        }
+
+    def _fit_chain(self, asker: Use, chain: Sequence[str | Values]) -> FittedPredictor:
+        return self._open()[0].predictor(parse_chain(chain, asker.path), own=False)
+
+    def _view(self, use: Use, context: Context) -> FoldView:
         results, splits = self.study.recipe.results, self.study.splits
         tested = sum(len(split.test) for split in splits if split.repeat == self.split.repeat)
         curved: Iterable[Node] = () if self.plan.frozen else nodes_of(results.values())
@@ -169,6 +182,7 @@ class Fold:
                 if isinstance(node, FeatureSet | ModelNode)
                 and any(getattr(use.component, "has_curves", False) for use in uses_of(node))
             },
+            functools.partial(self._fit_chain, use),
         )
 
 

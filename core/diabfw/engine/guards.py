@@ -1,7 +1,7 @@
 """Calls into components, so that whatever goes wrong names the component."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
 from typing import TypeVar, get_args
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from diabfw.contracts.data import Features, Floats
 from diabfw.contracts.errors import InputError, StageError
+from diabfw.contracts.record import Part
 from diabfw.contracts.stages import Irregularity
 from diabfw.recipe.graph import Use
 
@@ -37,6 +38,13 @@ def blaming(use: Use) -> Iterator[None]:
     except Exception as error:
         cause = f"{type(error).__name__}: {error}"
         raise StageError(f"{use.path} ({use.written}) failed: {cause}") from error
+
+
+def described(uses: Iterable[Use]) -> Iterator[Part]:
+    for use in uses:
+        with blaming(use):
+            part = use.part()
+        yield part
 
 
 def irregular_columns(features: Features) -> dict[Irregularity, list[str]]:

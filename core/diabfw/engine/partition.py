@@ -4,13 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from diabfw.contracts.data import Floats, Ints, Sample, Split
+from diabfw.contracts.data import Ints, Sample, Split
 from diabfw.contracts.errors import InputError
 
 
-def count_distinct(values: Ints | Floats) -> int:
-    # Asking for counts makes NumPy sort. Its hashing is 20 times slower on a million patients.
-    return len(np.unique_counts(values).counts)
+def count_groups(groups: Ints) -> int:
+    return len(np.unique_counts(groups).counts)  # It sorts, which is faster than NumPy's hashing.
 
 
 def deal(outcome: Ints, groups: Ints, shares: Sequence[float], seed: int) -> Ints:
@@ -52,13 +51,9 @@ def deal(outcome: Ints, groups: Ints, shares: Sequence[float], seed: int) -> Int
     return part_of_group[group_of_row]
 
 
-def groups_in_rarer_class(outcome: Ints, groups: Ints) -> int:
-    return min(count_distinct(groups[outcome == label]) for label in (0, 1))
-
-
 def inner_folds(train: Sample, folds: int, seed: int) -> list[Split]:
     """Stratified folds of training rows that respect their groups; fewer where cases are few."""
-    available = groups_in_rarer_class(train.outcome, train.groups)
+    available = min(count_groups(train.groups[train.outcome == label]) for label in (0, 1))
     if available < 2:
         raise InputError(
             f"needs an inner split of its training rows, but their rarer class has {available} "

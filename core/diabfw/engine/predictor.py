@@ -1,12 +1,15 @@
 """A fitted result with its threshold and its risks, as one state and back."""
 
+import json
 from typing import Any
 
 import attrs
+import numpy as np
 
-from diabfw.contracts.data import Column, Features, Floats, Ints, Predictions
+from diabfw.contracts.data import Column, Features, Floats, Ints, Predictions, Split
 from diabfw.contracts.errors import InputError
 from diabfw.contracts.predictor import Predictor
+from diabfw.contracts.record import Fit
 from diabfw.contracts.stages import Calibration, Fitted
 from diabfw.contracts.state import State
 from diabfw.engine.fitted import (
@@ -55,12 +58,22 @@ class FittedPredictor(Predictor):
             zip(self.inputs(features.take(slice(1))).columns, map(float, values), strict=True)
         )
 
-    def details(self) -> dict[str, Any]:
-        recalibrated = self.calibration is not None
-        return {"threshold": self.threshold, "recalibrated": recalibrated} | self.result.details()
+    def record(self, split: Split) -> Fit:
+        result, recalibrated = self.result, self.calibration is not None
+        with blaming(result.use):
+            details = (
+                result.scorer if isinstance(result, FittedModel) else result.combiner
+            ).details()
+            details = json.loads(json.dumps(details, allow_nan=False, default=np.generic.item))
+            tuned = dict(getattr(result, "tuned", {}))
+            sentence = result.use.part().description if tuned else ""
+        place = int(split.repeat), int(split.fold)
+        return Fit(*place, self.threshold, recalibrated, tuned, sentence, details)
 
-    def recalibrated(self, use: Use, held_out: Predictions) -> "FittedPredictor":
+    def recalibrated(self, use: Use | None, held_out: Predictions) -> "FittedPredictor":
         """With its risks fitted to the scores of rows that it was not fitted on."""
+        if use is None:
+            raise InputError("its scores are not risks, so the recipe needs a [calibration]")
         with blaming(use):
             fitted = checked_fit(use, use.component.fit(held_out.score, held_out.outcome))
         return attrs.evolve(self, calibration=(use, fitted))
@@ -89,7 +102,7 @@ def _state_of(predictor: FittedPredictor) -> State:
     places: dict[object, int] = {}
     holding_rows: list[str] = []
 
-    def part(use: Use, fitted: Fitted) -> State:
+    def part(use: Use, fitted: Fitted) -> dict[str, Any]:
         holding_rows.extend([use.written] * fitted.holds_rows)
         with blaming(use):
             described = {"kind": use.entry.kind, "package": use.entry.package, "path": use.path}
@@ -97,7 +110,7 @@ def _state_of(predictor: FittedPredictor) -> State:
 
     def add(node: FittedFeatures | FittedResult) -> int:
         if node not in places:
-            saved: State = {"name": node.name}
+            saved: dict[str, Any] = {"name": node.name}
             if isinstance(node, FittedFeatures):
                 saved["inputs"] = [add(each) for each in node.inputs]
                 saved["steps"] = [part(step.use, step.transformer) for step in node.steps]
@@ -124,7 +137,7 @@ def _state_of(predictor: FittedPredictor) -> State:
     }
 
 
-def _restore(saved: State) -> tuple[Use, Any]:
+def _restore(saved: Any) -> tuple[Use, Any]:
     parser, table, package = Parser(), saved["component"], saved["package"]
     # By its package too: another's plugin of the same name could not read this state.
     name = f"{package}:{table['use'].rpartition(':')[2]}"
@@ -139,8 +152,9 @@ def _restore(saved: State) -> tuple[Use, Any]:
 
 def restore_predictor(state: State) -> Predictor:
     """The model whose `state` this is. Raises `InputError` where one of its plugins is absent."""
+    whole: Any = state
     built: list[Any] = []
-    for saved in state["nodes"]:
+    for saved in whole["nodes"]:
         name = saved["name"]
         if "steps" in saved:
             steps = tuple(FittedStep(*_restore(step)) for step in saved["steps"])
@@ -152,5 +166,5 @@ def restore_predictor(state: State) -> Predictor:
             use, combiner = _restore(saved["ensemble"])
             members = tuple(built[n] for n in saved["members"])
             built.append(FittedVote(name, use, members, tuple(saved["thresholds"]), combiner))
-    calibration = state["calibration"] and _restore(state["calibration"])
-    return FittedPredictor(built[-1], state["threshold"], calibration, state["odds_factor"])
+    calibration = whole["calibration"] and _restore(whole["calibration"])
+    return FittedPredictor(built[-1], whole["threshold"], calibration, whole["odds_factor"])

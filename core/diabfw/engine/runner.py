@@ -4,17 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import attrs
-import numpy as np
 
 import diabfw.registry as registry
 from diabfw.contracts.backends import Share, Work
-from diabfw.contracts.data import Predictions, Split
+from diabfw.contracts.context import Context
+from diabfw.contracts.data import Split
 from diabfw.contracts.errors import InputError
 from diabfw.contracts.predictor import Predictor
-from diabfw.contracts.stages import Context
-from diabfw.contracts.views import RunView
+from diabfw.engine.evaluation import Evaluation, collect
 from diabfw.engine.folds import Fold, Made, Plan, splits_of
-from diabfw.engine.measuring import Layout
 from diabfw.engine.scheduling import available_cores, run_tasks
 from diabfw.engine.study import Study
 from diabfw.recipe.graph import import_libraries
@@ -52,7 +50,7 @@ def cross_validate(
     cache: bool = True,
     scheduler: str | None = None,
     progress: Callable[[int, int], object] = lambda done, total: None,
-) -> list[RunView]:
+) -> list[Evaluation]:
     """Several studies share the workers, which a single holdout could not keep busy."""
     jobs = available_cores() if jobs is None else jobs
     if not 1 <= jobs <= MOST_JOBS:
@@ -68,7 +66,7 @@ def cross_validate(
     for number, part in _do(work, jobs, scheduler, lambda done: progress(done, sum(tasks))):
         made[number].add(part)
     in_turn = iter(made)
-    return [_collect(plan, [next(in_turn) for _ in splits_of(plan)]) for plan in plans]
+    return [collect(plan, [next(in_turn) for _ in splits_of(plan)]) for plan in plans]
 
 
 def _do(work: Work, jobs: int, scheduler: str | None, progress: Callable[[int], object]) -> Any:
@@ -89,38 +87,3 @@ def fit(study: Study, *, jobs: int | None = None) -> Predictor:
     run_tasks(final.tasks(), jobs or available_cores(), context.stopping, lambda done: None)
     assert final.made.model is not None
     return final.made.model
-
-
-def _collect(plan: Plan, every: list[Made]) -> RunView:
-    study, folds = plan.study, every[plan.analyse :]
-    sizes = [len(split.test) for split in study.splits]
-    positions = np.concatenate([split.test for split in study.splits])
-    layout = Layout(
-        np.repeat([split.repeat for split in study.splits], sizes),
-        np.repeat([split.fold for split in study.splits], sizes),
-        np.unique(study.cohort.groups, return_inverse=True)[1][positions],
-    )
-    names, final = study.recipe.results, every[0] if plan.analyse else None
-    analysed = {
-        name: (
-            [f.analysed[name] for f in folds if name in f.analysed],
-            final and final.analysed.get(name),
-        )
-        for name in (study.recipe.analyses if final else ())
-    }
-    return RunView(
-        study,
-        positions,
-        layout,
-        {name: _end_to_end([fold.predictions[name] for fold in folds]) for name in names},
-        {name: [fold.details[name] for fold in folds] for name in names},
-        final.model if final else None,
-        analysed,
-        import_libraries(plan.uses()),
-        {name: why for fold in every for name, why in fold.failures.items()},
-    )
-
-
-def _end_to_end(parts: list[Predictions]) -> Predictions:
-    fields = zip(*(attrs.astuple(part, recurse=False) for part in parts), strict=True)
-    return Predictions(*map(np.concatenate, fields))

@@ -1,21 +1,24 @@
 """From a recipe to its cohort and splits, with every check that needs no training."""
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import attrs
 import numpy as np
 
+from diabfw.contracts.context import Context
 from diabfw.contracts.data import SYNTHETIC, Cohort, Finding, Sample, Split
 from diabfw.contracts.errors import Fault, InputError
-from diabfw.contracts.stages import Context, DataRequest, Irregularity
+from diabfw.contracts.options import Values
+from diabfw.contracts.record import Part
+from diabfw.contracts.stages import DataRequest, Irregularity
 from diabfw.engine.fitted import FittedStep
-from diabfw.engine.guards import blaming, irregular_columns, refusals
+from diabfw.engine.guards import blaming, described, irregular_columns, refusals
 from diabfw.engine.seeds import derive_seed
 from diabfw.engine.training import fit_component, resample
-from diabfw.recipe.graph import FeatureSet, ModelNode, Node, Use, nodes_of
-from diabfw.recipe.loading import Recipe, RecipeError, RecipeSource, load_recipe
+from diabfw.recipe.graph import FeatureSet, ModelNode, Node, Use, nodes_of, parts_of
+from diabfw.recipe.loading import Overrides, Recipe, RecipeError, RecipeSource, load_recipe
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,6 +35,8 @@ class Study:
     """For each split, the rows that left training because their patient is among its test rows."""
     as_read: Cohort
     """The cohort before any step that a published protocol runs on the whole table."""
+    ran: tuple[Part, ...]
+    """The components that made it."""
 
     @property
     def sample(self) -> Sample:
@@ -42,9 +47,9 @@ def prepare(
     source: RecipeSource,
     *,
     as_published: bool | Collection[str] = False,
-    data: Mapping[str, Any] | None = None,
+    data: Values | None = None,
     frame: "pd.DataFrame | None" = None,
-    overrides: Mapping[str, Any] | None = None,
+    overrides: Overrides | None = None,
     only: Collection[str] | None = None,
 ) -> Study:
     """Load a recipe and its data, and raise one InputError with all that is wrong with either."""
@@ -76,7 +81,7 @@ def _prepare(recipe: Recipe, frame: "pd.DataFrame | None") -> Study:
         cohort = grouped(recipe.audits, cohort)
     cohort = cohort.noting(*audit(recipe.audits, cohort))
     # A published protocol is there to be measured with its leaks.
-    faults = [] if recipe.protocol.as_published else _giveaways(cohort)
+    faults = [] if recipe.as_published else _giveaways(cohort)
     as_read = cohort
     for use in recipe.before_split:
         cohort = _run_before_split(use, cohort, derive_seed(recipe.settings.seed, use.path))
@@ -90,9 +95,18 @@ def _prepare(recipe: Recipe, frame: "pd.DataFrame | None") -> Study:
     faults += _untrainable(recipe, cohort, splits, removed)
     if faults:
         raise InputError(*faults)
-    return Study(
-        recipe, cohort.noting(*_findings(recipe, removed)), tuple(splits), removed, as_read
-    )
+    ran = described([recipe.data, *recipe.audits, *recipe.before_split, recipe.evaluation])
+    cohort = cohort.noting(*_findings(recipe, removed))
+    return Study(recipe, cohort, tuple(splits), removed, as_read, tuple(ran))
+
+
+def to_validate(recipe: Recipe, cohort: Cohort) -> Study:
+    """Every row is tested, on the primary result as it was saved."""
+    recipe, everyone = recipe.only([recipe.primary], members=False), np.arange(len(cohort))
+    cohort, nodes = grouped(recipe.audits, cohort), nodes_of(recipe.results.values())
+    ran = [*described(filter(None, [recipe.data, recipe.decider]))]
+    ran += [part for node in nodes for part in parts_of(node)]
+    return Study(recipe, cohort, (Split(everyone[:0], everyone),), (0,), cohort, tuple(ran))
 
 
 def grouped(audits: Iterable[Use], cohort: Cohort) -> Cohort:
@@ -236,9 +250,9 @@ def _findings(recipe: Recipe, removed: tuple[int, ...]) -> Iterator[Finding]:
             f"{sum(removed):,} rows, summed over the folds, left the training rows because the "
             "same patient or an identical row was among that fold's test rows.",
         )
-    if recipe.protocol.as_published:
-        reasons = " ".join(recipe.protocol.applied.values())
+    if recipe.as_published:
+        reasons = " ".join(recipe.departures.applied.values())
         message = "These figures follow the paper's protocol, not what a new patient would get."
         yield Finding("as-published", f"{message} {reasons}".strip())
-    for name, why in recipe.protocol.displaced.items():
+    for name, why in recipe.departures.not_applied.items():
         yield Finding("protocol-not-applied", f"{name} was not applied: --data replaces it. {why}")

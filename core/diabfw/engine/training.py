@@ -1,16 +1,18 @@
 """The runner's one operation: fit this node, with its whole ancestry, on these rows."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 import attrs
 import numpy as np
 
 from diabfw.contracts.backends import Store
+from diabfw.contracts.context import Context
 from diabfw.contracts.data import Ballots, Features, Floats, Ints, Predictions, Sample
 from diabfw.contracts.errors import InputError
-from diabfw.contracts.stages import Context, Members, Transformer
+from diabfw.contracts.record import Part
+from diabfw.contracts.stages import Members, Transformer
 from diabfw.contracts.structuring import unstructure
 from diabfw.engine.cache import digest, fetch
 from diabfw.engine.fitted import (
@@ -29,7 +31,7 @@ from diabfw.engine.once import Memo, Once
 from diabfw.engine.partition import deal, inner_folds
 from diabfw.engine.predictor import FittedPredictor, odds_factor
 from diabfw.engine.seeds import derive_seed
-from diabfw.recipe.graph import FeatureSet, ModelNode, Result, Use, Vote
+from diabfw.recipe.graph import FeatureSet, ModelNode, Node, Result, Use, Vote, parts_of, uses_of
 from diabfw.recipe.loading import Recipe
 
 T = TypeVar("T")
@@ -49,8 +51,17 @@ class Workshop:
     context: Context
     cache: Store | None
     prevalence: float | None = None
+    ran: dict[str, Part] = attrs.Factory(dict)
+    """By path, each component that a fit has used, whether or not the cache had its result."""
     tracing: bool = False
     """Whether every stage with curves gets the validation rows, not just those that stop early."""
+
+    def record(self, used: Node | Use) -> None:
+        uses = [used] if isinstance(used, Use) else uses_of(used)
+        if any(use.path not in self.ran for use in uses):
+            with blaming(uses[0]):
+                parts = [used.part()] if isinstance(used, Use) else parts_of(used)
+            self.ran.update({part.path: part for part in parts})
 
 
 @attrs.frozen(eq=False)
@@ -93,14 +104,14 @@ class TrainingSet:
         self._validation = Once(validation) if validation else None
         self._memo = Memo()
 
-    def predictor(self, node: Result) -> FittedPredictor:
+    def predictor(self, node: Result, *, own: bool = True) -> FittedPredictor:
+        """The recipe's `[decision]` and `[calibration]` are for its `own` results alone."""
         recipe, factor = self._recipe, odds_factor(self._workshop.prevalence, self._rows().outcome)
-        made = FittedPredictor(self.fit(node), self._threshold(node), None, factor)
-        asked = recipe.settings.calibration is not None
-        if not asked and (recipe.protocol.as_published or self._gives_risk(node)):
+        threshold = self._threshold(node) if own else OWN_THRESHOLD
+        made = FittedPredictor(self.fit(node), threshold, None, factor)
+        asked = own and recipe.settings.calibration is not None
+        if not asked and (recipe.as_published or self._gives_risk(node)):
             return made
-        if recipe.calibrator is None:
-            raise InputError("its scores are not risks, so the recipe needs a [calibration]")
         return made.recalibrated(recipe.calibrator, self._held_out(node))
 
     def fit(self, node: Result) -> FittedResult:
@@ -111,7 +122,7 @@ class TrainingSet:
     def held_out_scores(self, node: Result) -> Floats:
         """Scores of training rows by fits that did not see them, nor anything made from them."""
         if isinstance(node, Vote):
-            return self._vote(node).combine([self.held_out_scores(each) for each in node.members])
+            return self._vote(node).combine([self.held_out_scores(each) for each in node.inputs])
         model = self._tuned(node)[0]
         return np.concatenate([self._inner_scores(model, f) for f in self._held_out_folds()])
 
@@ -123,6 +134,7 @@ class TrainingSet:
         def choose() -> float:
             if (use := self._recipe.decider) is None:
                 return OWN_THRESHOLD
+            self._workshop.record(use)
             with blaming(use):
                 chosen = use.component.choose(lambda: self._held_out(node))
                 if chosen is not None and not -1e-6 <= chosen <= 1:
@@ -138,7 +150,7 @@ class TrainingSet:
     def _gives_risk(self, node: Result) -> bool:
         if isinstance(node, ModelNode):
             return self._tuned(node)[0].gives_risk
-        return node.use.component.gives_risk and all(map(self._gives_risk, node.members))
+        return node.use.component.gives_risk and all(map(self._gives_risk, node.inputs))
 
     def _context(self, name: str) -> Context:
         seed = derive_seed(self._recipe.settings.seed, self._place, name)
@@ -186,6 +198,7 @@ class TrainingSet:
         return self._memo(node, lambda: self._fit_features(node))
 
     def _fit_features(self, node: FeatureSet) -> tuple[FittedFeatures, Rows]:
+        self._workshop.record(node)
         inputs = [self._features(each) for each in node.inputs]
         fitted = FittedFeatures(node.name, tuple(each for each, _ in inputs), ())
         rows: Rows = Once(functools.partial(_joined, inputs)) if inputs else self._rows
@@ -219,7 +232,7 @@ class TrainingSet:
         scorer = self._memo(model.identity(), learn) if keep else learn()
         return FittedModel(model.name, model.use, features, scorer, unstructure(dict(tuned)))
 
-    def curves(self, node: ModelNode | FeatureSet, most_rows: int) -> dict[str, list[float]]:
+    def curves(self, node: ModelNode | FeatureSet, most_rows: int) -> Mapping[str, Sequence[float]]:
         """The learning curves of a model, or of the last step of a set that has any.
 
         One that stops early has them already. Any other is fitted once more, with validation rows.
@@ -308,6 +321,7 @@ class TrainingSet:
             return found
 
         def search() -> tuple[ModelNode, Mapping[str, Any]]:
+            self._workshop.record(node)
             if node.tuner is None:
                 return node, {}
             context = self._context(f"{node.name} search")
@@ -321,11 +335,12 @@ class TrainingSet:
         return self._memo(node, lambda: self._fit_vote(node))
 
     def _fit_vote(self, node: Vote) -> FittedVote:
-        members = tuple(self.fit(member) for member in node.members)
-        thresholds = tuple(self._threshold(member) for member in node.members)
+        self._workshop.record(node)
+        members = tuple(self.fit(member) for member in node.inputs)
+        thresholds = tuple(self._threshold(member) for member in node.inputs)
 
         def held_out() -> tuple[Ballots, Ints]:
-            scores = [self.held_out_scores(member) for member in node.members]
+            scores = [self.held_out_scores(member) for member in node.inputs]
             return ballots(scores, thresholds), self._held_out_outcome()
 
         described = Members(tuple(member.name for member in members), held_out)

@@ -2,18 +2,13 @@
 
 import contextlib
 import itertools
-import json
 import os
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
-from diabfw.contracts.data import SYNTHETIC, Ints, Predictions
 from diabfw.contracts.errors import InputError
 from diabfw.output.ledger import (
     LEDGERS,
@@ -25,10 +20,6 @@ from diabfw.output.ledger import (
     recover,
 )
 
-RUN_FILES = (
-    *("results.json", "predictions.csv", "recipe.toml"),
-    *("fingerprints.npy", "report.html", "model.diabfw"),
-)
 _MOST_NAMED = 5
 
 
@@ -155,29 +146,3 @@ def _new_folder(wanted: Path) -> Path:
             (folder := wanted.with_name(wanted.name + suffix)).mkdir(parents=True)
             break
     return folder
-
-
-def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    text = json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False)
-    path.write_text(f"{text}\n", encoding="utf-8")
-
-
-def write_predictions(
-    path: Path, rows: Ints, repeat: Ints, fold: Ints, by_model: Mapping[str, Predictions]
-) -> None:
-    import pyarrow as pa
-    from pyarrow import csv
-
-    # Names hold no comma or quote. Arrow writes the shortest digits that read back exactly.
-    options = csv.WriteOptions(include_header=False, quoting_style="none")
-    with path.open("wb") as file:
-        file.write(b"row,repeat,fold,model,outcome,score,decision,risk\n")
-        for name, made in by_model.items():
-            columns = [
-                pa.array(rows, mask=rows == SYNTHETIC),
-                repeat,
-                fold,
-                pa.repeat(name, len(rows)),
-            ]
-            columns += [made.outcome, made.score, made.decision.astype(np.int8), made.risk]
-            csv.write_csv(pa.table(columns, names=list("12345678")), file, options)

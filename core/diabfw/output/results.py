@@ -1,136 +1,69 @@
-"""What a run found: the content of results.json, and the run as Python sees it."""
+"""results.json: a run's record, written and read by cattrs."""
 
 import functools
 import json
-import platform
-import tomllib
-from importlib import metadata
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import attrs
+import cattrs
+from cattrs.gen import make_dict_structure_fn, make_dict_unstructure_fn
+from cattrs.preconf.json import make_converter
 
-from diabfw.contracts.data import Finding
+import diabfw.registry as registry
+from diabfw.contracts.data import FlowStep
 from diabfw.contracts.errors import InputError
-from diabfw.contracts.views import RunView
-from diabfw.engine.cache import digest
-from diabfw.engine.measuring import measure
-from diabfw.engine.partition import count_distinct
+from diabfw.contracts.record import Departures, Fit, Record
+from diabfw.contracts.views import Run
 from diabfw.output.ledger import recover
-from diabfw.spreadsheets import read_table
+from diabfw.output.migration import from_format_1
 
-if TYPE_CHECKING:
-    import pandas as pd
+FORMAT = 2
+RESULTS = "results.json"
 
-FORMAT = 1
-
-
-def summarise(view: RunView) -> dict[str, Any]:
-    study, recipe, cohort = view.study, view.study.recipe, view.study.cohort
-    models: dict[str, Any] = {
-        name: measure(recipe.metrics, predictions, view.layout) | {"fits": view.details[name]}
-        for name, predictions in view.predictions.items()
-    }
-    partial = [
-        Finding("metric-from-some-folds", f"{recipe.primary}'s {name} is {metric['note']}.")
-        for name, metric in models[recipe.primary]["metrics"].items()
-        if "note" in metric
-    ]
-    notes = {name: fits[0].get("note") for name, fits in view.details.items()}
-    partial += [Finding("model-note", f"{name}: {note}") for name, note in notes.items() if note]
-    return {
-        "format": FORMAT,
-        "title": recipe.settings.title or recipe.name,
-        "protocol": recipe.protocol.label,
-        "departures": {
-            "applied": recipe.protocol.applied,
-            "not_applied": recipe.protocol.displaced,
-        },
-        "primary": recipe.primary,
-        "seed": recipe.settings.seed,
-        "data": {
-            "hash": digest([cohort.predictors.names, cohort.predictors.values, cohort.outcome]),
-            "rows": len(cohort),
-            "cases": int(cohort.outcome.sum()),
-            "positive": cohort.positive,
-            "patients": count_distinct(cohort.groups),
-            "prevalence": cohort.prevalence,
-            "predictors": cohort.predictors.names,
-            "flow": [attrs.asdict(step) for step in cohort.flow],
-        },
-        "splits": [
-            {
-                "repeat": s.repeat,
-                "fold": s.fold,
-                "train": len(s.train),
-                "test": len(s.test),
-                "removed": n,
-            }
-            for s, n in zip(study.splits, study.removed, strict=True)
-        ],
-        "models": models,
-        "findings": [{"code": f.code, "message": f.message} for f in (*cohort.findings, *partial)],
-        "versions": {
-            "python": platform.python_version(),
-            "diabfw": metadata.version("diabfw"),
-            "libraries": dict(view.libraries),
-            "plugins": {use.entry.package: use.entry.version for use in recipe.uses()},
-        },
-    }
+_converter = make_converter(omit_if_default=True, unstruct_collection_overrides={tuple: list})
+_converter.register_structure_hook_func(lambda kind: kind is object, lambda value, _: value)
+_converter.register_unstructure_hook_func(lambda kind: kind is object, lambda value: value)
+for _kind in (FlowStep, Departures):
+    _converter.register_unstructure_hook(_kind, attrs.asdict)
+_write_fit = make_dict_unstructure_fn(Fit, _converter, _cattrs_omit_if_default=True)
+_read_fit = make_dict_structure_fn(Fit, _converter)
 
 
-@attrs.frozen
-class Run:
-    """A finished run."""
+@_converter.register_unstructure_hook
+def _with_details_inline(fit: Fit) -> dict[str, Any]:
+    return {**fit.details, **_write_fit(attrs.evolve(fit, details={}))}
 
-    folder: Path
-    results: dict[str, Any] = attrs.field(repr=False)
-    """The content of results.json."""
 
-    @classmethod
-    def open(cls, folder: str | Path) -> "Run":
-        path = Path(folder) / "results.json"
-        recover(path.parent)
-        try:
-            results = json.loads(path.read_text(encoding="utf-8"))
-            written = int(results["format"])
-        except (OSError, ValueError, KeyError, TypeError) as error:
-            raise InputError(f"{folder} is not the folder of a finished run: {error}") from None
-        if written > FORMAT:
-            raise InputError(
-                f"{path} has format {written}, from a newer diabfw; upgrade to read it"
-            )
-        return cls(Path(folder), results)
+@_converter.register_structure_hook
+def _with_details_apart(stored: Any, _: Any) -> Fit:
+    details = {key: value for key, value in stored.items() if key not in attrs.fields_dict(Fit)}
+    return _read_fit(stored | {"details": details}, Fit)
 
-    @functools.cached_property
-    def recipe(self) -> dict[str, Any]:
-        """The content of recipe.toml."""
-        return tomllib.loads((self.folder / "recipe.toml").read_text(encoding="utf-8"))
 
-    def table(self, name: str) -> "pd.DataFrame | None":
-        """One of the analyses' tables, if the run has it."""
-        path = self.folder / "analysis" / f"{name}.csv"
-        return read_table(path) if path.is_file() else None
+def as_json(record: Record) -> str:
+    content = {"format": FORMAT, **_converter.unstructure(record)}
+    return json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False, default=str) + "\n"
 
-    @property
-    def metrics(self) -> "pd.DataFrame":
-        """A row for each model, the primary one first, and a column for each metric."""
-        import pandas as pd
 
-        table = {
-            name: {metric: found["value"] for metric, found in model["metrics"].items()}
-            for name, model in self.results["models"].items()
-        }
-        return pd.DataFrame.from_dict(table, orient="index", dtype=float)
+def run_in(folder: Path, record: Record) -> Run:
+    return Run(folder, record, json.loads(as_json(record)), functools.partial(_table, folder))
 
-    @property
-    def predictions(self) -> "pd.DataFrame":
-        import pandas as pd
 
-        return pd.read_csv(
-            self.folder / "predictions.csv",
-            dtype={"row": "Int64", "model": "str"},
-            keep_default_na=False,
-            na_values=[""],
-            engine="pyarrow",
-        )
+def _table(folder: Path, name: str) -> Any:
+    return registry.manager().hook.diabfw_read_table(folder=folder, name=name)
+
+
+def open_run(folder: str | Path) -> Run:
+    """The run in a folder, from this release or an earlier one."""
+    folder = Path(folder)
+    recover(folder)
+    try:
+        stored = json.loads((folder / RESULTS).read_text(encoding="utf-8"))
+        if (written := int(stored["format"])) <= FORMAT:
+            record = _converter.structure({"parts": [], "nodes": []} | stored, Record)
+    except (OSError, ValueError, KeyError, TypeError, cattrs.BaseValidationError) as error:
+        raise InputError(f"{folder} is not the folder of a finished run: {error}") from None
+    if written > FORMAT:
+        raise InputError(f"{folder} has format {written}, from a newer diabfw; upgrade to read it")
+    return run_in(folder, from_format_1(record, folder) if written == 1 else record)

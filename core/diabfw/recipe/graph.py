@@ -10,8 +10,10 @@ from typing import Any, TypeAlias
 
 import attrs
 
+from diabfw.contracts import record
 from diabfw.contracts.entries import Entry
 from diabfw.contracts.errors import Fault, InputError
+from diabfw.contracts.record import Part
 from diabfw.contracts.structuring import structure, unstructure
 from diabfw.recipe.documents import assign
 
@@ -40,6 +42,25 @@ class Use:
         """The same component with other values at these dotted keys."""
         changed = assign(unstructure(self.component), options)
         return attrs.evolve(self, component=structure(type(self.component), changed))
+
+    def part(self, searched: Mapping[str, tuple[Any, ...]] | None = None) -> Part:
+        """Its entry in a run's record. Options that a search chose are not among the fixed."""
+        searched = {key: tuple(unstructure(values)) for key, values in (searched or {}).items()}
+        fixed = {k: v for k, v in unstructure(self.component).items() if k not in searched}
+        own = "describe" in vars(type(self.component)) and not searched
+        settings = [
+            f"{key} = {_text(value)}" for key, value in fixed.items() if value not in ([], {})
+        ]
+        settings += [f"{key} chosen from {_text(values)}" for key, values in searched.items()]
+        entry, listed = self.entry, f", with {', '.join(settings)}" * bool(settings)
+        sentence = (own and self.component.describe()) or (
+            f"The {entry.kind} {entry.name} was used{listed}."
+        )
+        return Part(self.path, entry.kind, entry.name, entry.package, sentence, fixed, searched)
+
+
+def _text(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 @attrs.frozen(eq=False)
@@ -75,6 +96,10 @@ class ModelNode:
     tuner: Use | None = None
 
     @property
+    def inputs(self) -> tuple[FeatureSet]:
+        return (self.features,)
+
+    @property
     def lineage(self) -> "tuple[Node, ...]":
         return (*self.features.lineage, self)
 
@@ -100,12 +125,12 @@ class ModelNode:
 @attrs.frozen(eq=False)
 class Vote:
     name: str
-    members: "tuple[Result, ...]"
+    inputs: "tuple[Result, ...]"
     use: Use
 
     @functools.cached_property
     def lineage(self) -> "tuple[Node, ...]":
-        return (*nodes_of(self.members), self)
+        return (*nodes_of(self.inputs), self)
 
 
 Result: TypeAlias = ModelNode | Vote
@@ -121,6 +146,23 @@ def uses_of(node: Node) -> tuple[Use, ...]:
 def nodes_of(results: Iterable[Result]) -> list[Node]:
     """These results and all that they derive from, each once, inputs first."""
     return list(dict.fromkeys(node for result in results for node in result.lineage))
+
+
+def parts_of(node: Node) -> list[Part]:
+    searched = {node.use: node.space} if isinstance(node, ModelNode) else {}
+    return [use.part(searched.get(use)) for use in uses_of(node)]
+
+
+def recorded(results: Iterable[Result]) -> tuple[record.Node, ...]:
+    """The graph of these results, as a run's record holds it."""
+
+    def name(node: Node) -> str:
+        return f"{node.name}/" if isinstance(node, FeatureSet) else node.name
+
+    return tuple(
+        record.Node(name(node), tuple(map(name, node.inputs)), tuple(u.path for u in uses_of(node)))
+        for node in nodes_of(results)
+    )
 
 
 def import_libraries(uses: Iterable[Use]) -> dict[str, str]:

@@ -1,19 +1,21 @@
 """Loads a recipe: applies its overrides in order, checks it, and fills in every default."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import attrs
 
 import diabfw.registry as registry
 from diabfw.contracts.errors import Fault, InputError, suggest
+from diabfw.contracts.options import Values
+from diabfw.contracts.record import Departures
 from diabfw.contracts.structuring import paths_in, unstructure
 from diabfw.recipe.documents import (
     Document,
     assign,
     find_recipe,
     merge,
+    parse_assignments,
     read_document,
     without_removed,
 )
@@ -25,20 +27,8 @@ from diabfw.recipe.settings import (
     Settings,
 )
 
-RecipeSource = str | Path | Mapping[str, Any]
-
-
-@attrs.frozen
-class Protocol:
-    """Which of a paper's departures are in force."""
-
-    as_published: bool = False
-    applied: dict[str, str] = attrs.Factory(dict)
-    displaced: dict[str, str] = attrs.Factory(dict)
-
-    @property
-    def label(self) -> str:
-        return "as-published" if self.as_published else "leak-free"
+RecipeSource = str | Path | Values
+Overrides = Values | Sequence[str]
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -46,7 +36,8 @@ class Recipe:
     name: str
     source: str
     settings: Settings
-    protocol: Protocol
+    as_published: bool
+    departures: Departures
     data: Use
     evaluation: Use
     before_split: tuple[Use, ...]
@@ -67,6 +58,14 @@ class Recipe:
     @property
     def primary(self) -> str:
         return next(iter(self.results))
+
+    @property
+    def title(self) -> str:
+        return self.settings.title or self.name
+
+    @property
+    def protocol(self) -> str:
+        return "as-published" if self.as_published else "leak-free"
 
     @property
     def leaks(self) -> Leaks:
@@ -113,7 +112,7 @@ class Recipe:
         document["listeners"] = [listener.table() for listener in self.listeners]
         for node in nodes_of(self.results.values()):
             if isinstance(node, Vote):
-                members = [member.name for member in node.members]
+                members = [member.name for member in node.inputs]
                 document["ensembles"][node.name] = {**node.use.table(), "members": members}
             elif isinstance(node, ModelNode):
                 name = node.name.partition("/")[2]
@@ -129,10 +128,10 @@ class Recipe:
         for section in ("features", "models", "ensembles") if whole else ():
             written = unstructure(getattr(self.settings, section))
             document[section] = written | document[section]
-        if self.protocol.as_published:
+        if self.as_published:
             # The overrides are already in place; what leaks must still be a protocol's to set.
             leaking = {key: document.pop(key) for key in ("data", "leaks") if key in document}
-            why = " ".join(self.protocol.applied.values())
+            why = " ".join(self.departures.applied.values())
             document["paper"]["protocol"] = {"as_run": {"why": why, "set": leaking}}
         return document
 
@@ -149,13 +148,14 @@ def load_recipe(
     source: RecipeSource,
     *,
     as_published: bool | Collection[str] = False,
-    data: Mapping[str, Any] | None = None,
-    overrides: Mapping[str, Any] | None = None,
+    data: Values | None = None,
+    overrides: Overrides | None = None,
 ) -> Recipe:
     """Read a recipe from a file, a shipped recipe's name or a mapping.
 
     `as_published` applies the paper's whole protocol, or just the named departures. Then `data`
-    replaces the `[data]` table, and `overrides` the values at its dotted keys.
+    replaces the `[data]` table, and `overrides` the values at its dotted keys: a mapping, or
+    `KEY=TOML_VALUE` texts as `--set` takes them.
     """
     files: tuple[Path, ...] = ()
     if isinstance(source, Mapping):
@@ -163,8 +163,19 @@ def load_recipe(
     else:
         path = find_recipe(source)
         (document, files), name, label = read_document(path), path.stem, str(source)
-    parser = Parser()
-    overrides = overrides or {}
+    recipe = build_recipe(Parser(), document, as_published, data, overrides, label)
+    return attrs.evolve(recipe, name=name, files=files)
+
+
+def build_recipe(
+    parser: Parser,
+    document: Document,
+    as_published: bool | Collection[str],
+    data: Values | None = None,
+    overrides: Overrides | None = None,
+    label: str = "",
+) -> Recipe:
+    overrides = overrides if isinstance(overrides, Mapping) else parse_assignments(overrides or ())
     about_paper = {key: value for key, value in overrides.items() if key.split(".")[0] == "paper"}
     document = assign(document, about_paper)
     if "leaks" in document or any(key.split(".")[0] == "leaks" for key in overrides):
@@ -180,10 +191,8 @@ def load_recipe(
         applied |= {n: departures[n].why for n in displaced if set(departures[n].set) != {"data"}}
     rest = {key: value for key, value in overrides.items() if key not in about_paper}
     document = parser.attempt("", assign, document, rest) or document
-    protocol = Protocol(bool(as_published), applied, displaced)
-    return attrs.evolve(
-        _build(parser, without_removed(document), protocol, name, label), files=files
-    )
+    protocol = Departures(applied, displaced) if as_published else None
+    return _build(parser, without_removed(document), protocol, label)
 
 
 def _protocol_of(document: Document) -> object:
@@ -204,7 +213,7 @@ def _departures(
     return {name: departure for name, departure in protocol.items() if name in names}
 
 
-def _build(parser: Parser, document: Document, protocol: Protocol, name: str, label: str) -> Recipe:
+def _build(parser: Parser, document: Document, protocol: Departures | None, label: str) -> Recipe:
     defaults = parser.defaults
     document = {"metrics": defaults.metrics, "outputs": defaults.outputs} | document
     # Key by key, so that a fault in one leaves the others to be checked.
@@ -267,7 +276,7 @@ def _build(parser: Parser, document: Document, protocol: Protocol, name: str, la
     results = {key: result for key, result in graph.results.items() if result}
     nodes = nodes_of(results.values())
     for use in (data, evaluation, *(use for node in nodes for use in uses_of(node))):
-        if use and use.component.leak and not protocol.as_published:
+        if use and use.component.leak and protocol is None:
             fix = "only [paper.protocol] may use it, with --as-published"
             parser.fault(f"{use.path}.use", f"{use.written} leaks: {use.component.leak}; {fix}")
 
@@ -277,11 +286,12 @@ def _build(parser: Parser, document: Document, protocol: Protocol, name: str, la
         raise error
     primary = settings.primary or next(iter(results))
     return Recipe(
-        name=name,
+        name="",
         source=label,
         settings=settings,
         tables=tables,
-        protocol=protocol,
+        as_published=protocol is not None,
+        departures=protocol or Departures(),
         data=data,
         evaluation=evaluation,
         before_split=tuple(before_split),

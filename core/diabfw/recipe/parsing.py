@@ -2,6 +2,7 @@
 
 import functools
 import re
+import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
@@ -9,6 +10,7 @@ import attrs
 
 import diabfw.registry as registry
 from diabfw.contracts.errors import Fault, InputError, suggest
+from diabfw.contracts.options import Values
 from diabfw.contracts.structuring import structure
 from diabfw.recipe.documents import Document
 from diabfw.recipe.graph import FeatureSet, ModelNode, Result, Use, Vote
@@ -96,6 +98,16 @@ def complete(parts: Iterable[T | None]) -> tuple[T, ...] | None:
     listed = list(parts)
     whole = tuple(part for part in listed if part is not None)
     return whole if len(whole) == len(listed) else None
+
+
+def parse_chain(chain: Sequence[str | Values], asked_by: str) -> ModelNode:
+    """Some steps and a classifier, outside any recipe. Each different chain has its own path."""
+    *steps, model = [{"use": each} if isinstance(each, str) else dict(each) for each in chain]
+    parser, path = Parser(), f"{asked_by}.{zlib.crc32(ascii([steps, model]).encode()):08x}"
+    parsed, use = parser.steps(steps, path), parser.use(["classifier"], model, path)
+    if parser.faults or parsed is None or use is None:
+        raise InputError(*(fault.message for fault in parser.faults))
+    return ModelNode(path, FeatureSet(path, (), parsed), use)
 
 
 class GraphBuilder:

@@ -1,6 +1,13 @@
-"""The analyses of every study."""
+"""The analyses of every study, and where their tables are kept."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from diabfw import Defaults, hookimpl
+from diabfw_kit.spreadsheets import read_table, write_table
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @hookimpl
@@ -11,3 +18,18 @@ def diabfw_defaults() -> Defaults:
             *("permutation", "shap", "tree_importance", "training_curves", "learned_features"),
         )
     )
+
+
+def _path(folder: Path, name: str) -> Path:
+    return folder / "analysis" / f"{Path(name).name}.csv"
+
+
+@hookimpl
+def diabfw_write_table(folder: Path, name: str, table: "pd.DataFrame") -> Path:
+    write_table(_path(folder, name), table)
+    return _path(folder, name)
+
+
+@hookimpl
+def diabfw_read_table(folder: Path, name: str) -> "pd.DataFrame | None":
+    return read_table(_path(folder, name)) if _path(folder, name).is_file() else None

@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from diabfw import Audit, Bools, Cohort, Column, Finding, Floats, Ints
+from diabfw_kit.normal import Z_95
 
 _SCREENED_OF_EACH_CLASS = 20_000
 _FEWEST_ROWS = 15
@@ -20,7 +21,8 @@ def _count(rows: Bools) -> int:
 
 def _upper_bound(count: float, total: float) -> float:
     """Of a share, by Wilson's 95% interval."""
-    return (count + 1.92 + 1.96 * math.sqrt(count * (1 - count / total) + 0.96)) / (total + 3.84)
+    margin = Z_95 * math.sqrt(count * (1 - count / total) + Z_95**2 / 4)
+    return (count + Z_95**2 / 2 + margin) / (total + Z_95**2)
 
 
 def _marks(inside: Bools, label: Bools, *, coverage: float, ratio: float) -> bool:

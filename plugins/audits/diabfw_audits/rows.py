@@ -6,8 +6,9 @@ from collections.abc import Iterator
 import attrs
 import numpy as np
 
-from diabfw import Audit, Cohort, Finding, count_distinct
-from diabfw_kit.rows import patterns
+from diabfw import Audit, Cohort, Finding
+from diabfw_kit.normal import Z_95
+from diabfw_kit.rows import count_distinct, patterns
 
 
 @attrs.frozen
@@ -44,7 +45,7 @@ def rows_needed(parameters: int, prevalence: float, explained: float | None = No
         parameters / ((shrinkage - 1) * math.log(1 - explained / shrinkage))
         for shrinkage in shrinkages
     ]
-    return math.ceil(max(*sizes, (1.96 / 0.05) ** 2 * prevalence * (1 - prevalence)))
+    return math.ceil(max(*sizes, (Z_95 / 0.05) ** 2 * prevalence * (1 - prevalence)))
 
 
 @attrs.frozen

@@ -8,6 +8,7 @@ import click
 
 import diabfw
 from diabfw import InputError, hookimpl, suggest
+from diabfw_kit.terminal import text_table
 
 _KIND = click.Choice(diabfw.KINDS)
 
@@ -50,7 +51,7 @@ def list_plugins(kind: str | None, long: bool, as_json: bool) -> None:
         rows = [
             [each["kind"], each["name"], each["package"], each["problem"] or ""] for each in found
         ]
-        click.echo(diabfw.text_table([["kind", "name", "package", ""], *rows]))
+        click.echo(text_table([["kind", "name", "package", ""], *rows]))
         click.echo(
             "\nFor options, defaults and an example, use --long or `diabfw plugins show NAME`."
         )

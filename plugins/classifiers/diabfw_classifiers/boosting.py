@@ -7,7 +7,18 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from diabfw import ANY_INPUT, Context, Features, Floats, Sample, Scorer, option
+from diabfw import (
+    ANY_INPUT,
+    Context,
+    Features,
+    Floats,
+    Sample,
+    Scorer,
+    State,
+    Values,
+    from_state,
+    option,
+)
 from diabfw_kit.weighting import WeightedClassifier
 
 
@@ -34,7 +45,7 @@ class Boosted(Scorer):
     def curves(self) -> dict[str, list[float]]:
         return self.history
 
-    def details(self) -> dict[str, Any]:
+    def details(self) -> Values:
         return {"rounds": self.rounds}
 
 
@@ -73,8 +84,8 @@ class Booster(WeightedClassifier):
     def stops_early(self) -> bool:
         return self.patience is not None
 
-    def restore(self, state: dict[str, Any]) -> Boosted:
-        return self.fitted(**state)
+    def restore(self, state: State) -> Boosted:
+        return from_state(state, self.fitted)
 
     def fit(self, train: Sample, context: Context) -> Boosted:
         values = train.features.values

@@ -15,6 +15,7 @@ from diabfw import (
     InputError,
     Sample,
     Scorer,
+    Values,
     option,
     suggest,
 )
@@ -97,7 +98,7 @@ class Questionnaire(Scorer):
     def score(self, features: Features) -> Floats:
         return expit((self.points(features) - self.cutoff + 0.5) / 2)
 
-    def details(self) -> dict[str, Any]:
+    def details(self) -> Values:
         note = (
             f"The table lacks its items {', '.join(self.lacking)}. They score no points, so its "
             "cut-off is reached less often than on paper."

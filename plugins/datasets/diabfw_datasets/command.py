@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 import diabfw
-from diabfw import InputError, hookimpl, suggest, text_table
+from diabfw import InputError, hookimpl, suggest
+from diabfw_kit.terminal import text_table
 
 
 def _with_cards() -> dict[str, Any]:

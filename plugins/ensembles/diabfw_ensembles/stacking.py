@@ -1,10 +1,8 @@
 """Stacking."""
 
-from typing import Any
-
 import attrs
 
-from diabfw import Ballots, Combiner, Context, Ensemble, Floats, Members, option
+from diabfw import Ballots, Combiner, Context, Ensemble, Floats, Members, Values, option
 from diabfw_kit.logistic import expit, fit_logistic, logit
 
 # Trees give scores of exactly 0 and 1, whose logits would otherwise swamp the rest.
@@ -20,7 +18,7 @@ class Stacked(Combiner):
     def combine(self, ballots: Ballots) -> Floats:
         return expit(logit(ballots.scores, _MARGIN) @ self.slopes + self.intercept)
 
-    def details(self) -> dict[str, Any]:
+    def details(self) -> Values:
         return {"weights": dict(zip(self.names, self.slopes.tolist(), strict=True))}
 
 

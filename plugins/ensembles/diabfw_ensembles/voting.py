@@ -1,12 +1,22 @@
 """Ensembles that take a weighted mean of their members."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import attrs
 import numpy as np
 
-from diabfw import Ballots, Combiner, Context, Ensemble, Floats, Members, Predictions, option
+from diabfw import (
+    Ballots,
+    Combiner,
+    Context,
+    Ensemble,
+    Floats,
+    Members,
+    Predictions,
+    Values,
+    option,
+)
 from diabfw_kit.judging import Judged
 
 
@@ -21,7 +31,7 @@ class WeightedMean(Combiner):
         mean: Floats = np.sum(votes * self.weights, axis=1) / self.weights.sum()
         return mean
 
-    def details(self) -> dict[str, Any]:
+    def details(self) -> Values:
         shares = (self.weights / self.weights.sum()).tolist()
         return {"weights": dict(zip(self.names, shares, strict=True))}
 

@@ -1,1 +1,1 @@
-"""Splitters, metrics and recalibration."""
+"""Splitters, metrics, intervals, comparisons, thresholds and recalibration."""

@@ -1,6 +1,12 @@
 """How a study is evaluated, unless its recipe says otherwise."""
 
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 from diabfw import Defaults, hookimpl
+
+if TYPE_CHECKING:
+    from diabfw import Layout, Metric, Predictions
 
 
 @hookimpl
@@ -27,3 +33,16 @@ def diabfw_defaults() -> Defaults:
         ),
         analyses=("comparisons",),
     )
+
+
+@hookimpl
+def diabfw_interval(
+    metric: "Metric",
+    predictions: "Predictions",
+    layout: "Layout",
+    parts: Sequence[slice],
+    value: float,
+) -> tuple[float, float] | None:
+    from diabfw_evaluation.intervals import interval_of
+
+    return interval_of(metric, predictions, layout, parts, value)

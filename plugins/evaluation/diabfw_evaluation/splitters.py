@@ -9,19 +9,8 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from diabfw import (
-    Bools,
-    Cohort,
-    Column,
-    Fault,
-    InputError,
-    Ints,
-    Split,
-    Splitter,
-    count_distinct,
-    deal,
-    option,
-)
+from diabfw import Bools, Cohort, Column, Fault, InputError, Ints, Split, Splitter, deal, option
+from diabfw_kit.rows import count_distinct
 
 MOST_FOLDS = 1000
 

@@ -7,7 +7,18 @@ from typing import Any, ClassVar
 
 import attrs
 
-from diabfw import Classifier, Context, Features, Floats, InputError, Sample, Scorer
+from diabfw import (
+    Classifier,
+    Context,
+    Features,
+    Floats,
+    InputError,
+    Sample,
+    Scorer,
+    State,
+    from_state,
+    to_state,
+)
 from diabfw_kit.logistic import expit
 
 # skops leaves these out of its own list, because it cannot check their indices.
@@ -15,6 +26,12 @@ _SKLEARN_CONTAINERS = (
     "sklearn.tree._tree.Tree",
     "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
 )
+
+
+@attrs.frozen
+class _Dumped:
+    skops: bytes
+    versions: dict[str, str]
 
 
 @attrs.frozen(eq=False)
@@ -32,10 +49,10 @@ class FittedEstimator(Scorer):
     def importances(self) -> Floats | None:
         return getattr(self.estimator, "feature_importances_", None)
 
-    def state(self) -> dict[str, Any]:
+    def state(self) -> State:
         import skops.io
 
-        return {"skops": skops.io.dumps(self.estimator), "versions": _versions(self.estimator)}
+        return to_state(_Dumped(skops.io.dumps(self.estimator), _versions(self.estimator)))
 
 
 class EstimatorClassifier(Classifier):
@@ -47,30 +64,28 @@ class EstimatorClassifier(Classifier):
     """Qualified names of the types, other than its own, that the fitted estimator holds."""
 
     @abstractmethod
-    def build(self, context: Context) -> Any:
+    def build(self, context: Context) -> object:
         """A new estimator, seeded with `context.seed`."""
 
     def fit(self, train: Sample, context: Context) -> FittedEstimator:
-        estimator = self.build(context)
+        estimator: Any = self.build(context)
         estimator.fit(train.features.values, train.outcome)
         return FittedEstimator(estimator)
 
-    def restore(self, state: dict[str, Any]) -> FittedEstimator:
+    def restore(self, state: State) -> FittedEstimator:
         import skops.io
 
-        blank = self.build(Context())
-        if _versions(blank) != state["versions"]:
-            needed = " and ".join(
-                f"{name} {version}" for name, version in state["versions"].items()
-            )
+        blank, saved = self.build(Context()), from_state(state, _Dumped)
+        if _versions(blank) != saved.versions:
+            needed = " and ".join(f"{name} {version}" for name, version in saved.versions.items())
             raise InputError(f"its {type(blank).__name__} opens only under {needed}; install that")
         own = f"{type(blank).__module__}.{type(blank).__name__}"
-        held = skops.io.get_untrusted_types(data=state["skops"])
+        held = skops.io.get_untrusted_types(data=saved.skops)
         if refused := set(held) - {own, *self.trusted, *_SKLEARN_CONTAINERS}:
             raise InputError(
                 f"holds types that its plugin does not trust: {', '.join(sorted(refused))}"
             )
-        return FittedEstimator(skops.io.loads(state["skops"], trusted=held))
+        return FittedEstimator(skops.io.loads(saved.skops, trusted=held))
 
 
 def _versions(estimator: object) -> dict[str, str]:

@@ -3,10 +3,12 @@
 import io
 import unicodedata
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+
+from diabfw import Estimate
 
 # Okabe and Ito's palette, which readers with each kind of colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -99,13 +101,14 @@ def blank_figure(width: float, height: float, across: float, down: float) -> tup
 
 def interval_plot(
     labels: Sequence[str],
-    estimates: Sequence[Mapping[str, Any]],
+    estimates: Sequence[Estimate],
     colours: Sequence[str] | None = None,
 ) -> tuple[Any, Any]:
     """A row for each estimate's `value`, `low` and `high`."""
     figure, axes = new_figure(height=0.7 + 0.2 * len(labels), labels=labels, top=0.1)
     value, low, high = (
-        np.array([each[key] for each in estimates], dtype=float) for key in ("value", "low", "high")
+        np.array([getattr(each, key) for each in estimates], dtype=float)
+        for key in ("value", "low", "high")
     )
     axes.hlines(range(len(labels)), low, high, colors=colours or COLOURS[0])
     axes.scatter(value, range(len(labels)), 14, colours or COLOURS[0], zorder=3)

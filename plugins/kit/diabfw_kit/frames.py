@@ -1,26 +1,33 @@
 """Builds an analysis's tables. pandas is imported here, on first use."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from diabfw import Ints
+from diabfw import Estimate, Ints
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Tables: TypeAlias = "dict[str, pd.DataFrame]"
 
+PREVALENCE, LOGISTIC = "baseline: prevalence", "baseline: logistic"
+"""What the tables call the two baselines."""
+
 SMALLEST_CELL = 5
 """A level with fewer rows than this is not named in any table."""
 
 
-def tables(**rows: Iterable[Mapping[str, Any]]) -> Tables:
+def tables(**rows: Iterable[Mapping[str, object]]) -> Tables:
     """A table for each name that has any rows."""
     import pandas as pd
 
     return {name: pd.DataFrame(listed) for name, each in rows.items() if (listed := list(each))}
+
+
+def cells_of(found: Estimate) -> dict[str, float | None]:
+    return {"value": found.value, "low": found.low, "high": found.high}
 
 
 def sample_of(rows: Ints, most: int, seed: int) -> Ints:

@@ -1,10 +1,12 @@
 """What a section of the report is made of. All text in them is shown as text, never as HTML."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
+
+from diabfw import Estimate
 
 
 @attrs.frozen
@@ -51,14 +53,23 @@ def rounded(value: float) -> str:
     )
 
 
-def with_interval(found: Mapping[Any, Any], digits: int = 3, key: str = "value") -> str:
-    if is_blank(found["low"]) or is_blank(found[key]):
-        return number(found[key], digits)
-    return (
-        f"{number(found[key], digits)} ({number(found['low'], digits)} to "
-        f"{number(found['high'], digits)})"
-    )
+def with_interval(found: Estimate, digits: int = 3) -> str:
+    value, low, high = (number(each, digits) for each in (found.value, found.low, found.high))
+    return value if is_blank(found.low) or is_blank(found.value) else f"{value} ({low} to {high})"
 
 
 def p_value(p: float | None) -> str:
     return "<0.001" if p is not None and p < 0.001 else number(p)
+
+
+_METRIC_NAMES = {
+    "auc": "AUC",
+    "npv": "NPV",
+    "f1": "F1",
+    "mcc": "MCC",
+    "brier": "Brier score",
+}
+
+
+def metric_name(metric: str) -> str:
+    return _METRIC_NAMES.get(metric, metric.replace("_", " ").capitalize())

@@ -43,3 +43,8 @@ def join_groups(first: Ints, second: Ints) -> Ints:
     edges = coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), (nodes, nodes))
     joined: Ints = csgraph.connected_components(edges, directed=False)[1][first]
     return joined
+
+
+def count_distinct(values: Ints | Floats) -> int:
+    # Asking for counts makes NumPy sort. Its hashing is 20 times slower on a million patients.
+    return len(np.unique_counts(values).counts)

@@ -16,8 +16,8 @@ def report(folder: Path) -> None:
     """Draw a finished run's report again. Fits nothing."""
     from diabfw_reports.report import Report
 
-    run = diabfw.Run.open(folder)
-    owner = "validation" if "validation" in run.results else "run"
+    run = diabfw.open_run(folder)
+    owner = "validation" if run.record.validation is not None else "run"
     destination = diabfw.Destination(folder, owner, [_PAGE], name="report", amend=True)
     with destination.staging() as scratch:
         Report().draw(run, scratch)

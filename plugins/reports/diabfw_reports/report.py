@@ -11,6 +11,7 @@ import diabfw
 from diabfw import Entry, Run, RunView, Section, Writer
 from diabfw_kit.figures import COLOURS, WIDTH, as_svg, styled
 from diabfw_kit.report import Plot, Table
+from diabfw_kit.spreadsheets import escape_cell
 
 
 @attrs.frozen
@@ -30,7 +31,7 @@ class Report(Writer):
         sections = sorted(
             (each for each in drawn if each["blocks"]), key=lambda each: each["order"]
         )
-        page = render("diabfw_reports", "report.html", results=run.results, sections=sections)
+        page = render("diabfw_reports", "report.html", record=run.record, sections=sections)
         (folder / "report.html").write_bytes(page.encode())
 
 
@@ -51,7 +52,7 @@ def _finish(block: Any, run: Run, folder: Path) -> dict[str, Any]:
     """Save a table or a figure, and give the template what it needs."""
     shown = {"kind": type(block).__name__, **attrs.asdict(block, recurse=False)}
     # A figure or a table travels without its page, so each says for itself that it leaks.
-    published = run.results["protocol"] == "as-published"
+    published = run.record.protocol == "as-published"
     name = getattr(block, "name", "") + "_as_published" * published
     if isinstance(block, Plot):
         block.figure.text(
@@ -63,7 +64,7 @@ def _finish(block: Any, run: Run, folder: Path) -> dict[str, Any]:
         with _path(folder / "tables", name, "csv").open(
             "w", encoding="utf-8-sig", newline=""
         ) as file:
-            csv.writer(file).writerows(map(diabfw.escape_cell, row) for row in block.rows)
+            csv.writer(file).writerows(map(escape_cell, row) for row in block.rows)
     return shown
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 import diabfw
-from diabfw import Fault, InputError, suggest
-from diabfw_reproduce.paper import paper_of
+from diabfw import Fault, InputError, Recipe, suggest
+from diabfw_kit.terminal import progress_bar
+from diabfw_reproduce.paper import Claim, paper_of
 
 _MOST_CELLS_AT_ONCE = 50_000_000
 
@@ -17,7 +18,7 @@ Figures = dict[tuple[str, str], list[float | None]]
 """For each model and metric, a value for each seed."""
 
 
-def load_papers(sources: Sequence[str]) -> list[tuple[str, Any]]:
+def load_papers(sources: Sequence[str]) -> list[tuple[str, Recipe]]:
     """The named recipes or, with none named, every shipped one that has claims."""
     papers = []
     for source in sources or diabfw.shipped_recipes():
@@ -42,7 +43,7 @@ def load_papers(sources: Sequence[str]) -> list[tuple[str, Any]]:
     return papers
 
 
-def reproduce(source: str, recipe: Any, seeds: int | None, **running: Any) -> dict[str, Any]:
+def reproduce(source: str, recipe: Recipe, seeds: int | None, **running: Any) -> dict[str, Any]:
     paper = paper_of(recipe)
     seeds = seeds or paper.seeds
     departures = tuple(paper.protocol)
@@ -87,7 +88,7 @@ def reproduce(source: str, recipe: Any, seeds: int | None, **running: Any) -> di
         row |= _verdict(claim, row["as_published"], row["leak_free"])
     return {
         "recipe": recipe.name,
-        "title": recipe.settings.title or recipe.name,
+        "title": recipe.title,
         "paper": paper.name or recipe.name,
         "citation": paper.citation,
         "method": paper.method,
@@ -99,14 +100,14 @@ def reproduce(source: str, recipe: Any, seeds: int | None, **running: Any) -> di
     }
 
 
-def _evaluation(recipe: Any, claim: Any) -> str:
+def _evaluation(recipe: Recipe, claim: Claim) -> str:
     return json.dumps(claim.evaluation or recipe.evaluation.table())
 
 
 def _measure(
     source: str,
-    recipe: Any,
-    claims: Sequence[Any],
+    recipe: Recipe,
+    claims: Sequence[Claim],
     evaluation: dict[str, Any],
     protocol: tuple[str, ...] | bool,
     seeds: int,
@@ -140,11 +141,11 @@ def _measure(
             continue
         each = len(waiting[0].splits) * len(waiting[0].recipe.results)
         if bar is None:
-            bar = diabfw.progress_bar(seeds * each, f"{recipe.name}, {evaluation['use']}, {label}")
+            bar = progress_bar(seeds * each, f"{recipe.name}, {evaluation['use']}, {label}")
         advance = functools.partial(_advance, bar, bar.n)
-        for results in diabfw.evaluate(waiting, progress=advance, **running):
+        for record in diabfw.evaluate(waiting, progress=advance, **running):
             for (model, metric), values in figures.items():
-                values.append(results["models"][model]["metrics"][metric]["value"])
+                values.append(record.models[model].metrics[metric].value)
         waiting = []
     if bar is not None:
         bar.close()
@@ -168,7 +169,7 @@ def _spread(values: list[float | None]) -> dict[str, Any] | None:
 
 
 def _verdict(
-    claim: Any, published: dict[str, Any] | None, leak_free: dict[str, Any] | None
+    claim: Claim, published: dict[str, Any] | None, leak_free: dict[str, Any] | None
 ) -> dict[str, Any]:
     """A claim comes back where some seed does as well, to the digits that the paper prints."""
     rounding = 0.5 * 10 ** -max(2, len(repr(claim.value).partition(".")[2]))

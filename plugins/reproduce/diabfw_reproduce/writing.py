@@ -1,14 +1,15 @@
 """The measured claims as text, JSON, a page with a chart, and a Markdown page for each paper."""
 
 import itertools
+import json
 import re
 import textwrap
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from diabfw import text_table, write_json
 from diabfw_kit.figures import styled
+from diabfw_kit.terminal import text_table
 
 FORMAT = 1
 
@@ -111,4 +112,6 @@ def write(folder: Path, recipes: Sequence[Found]) -> None:
         recipes_of_paper = [{**f, "notes": list(map(_portable, f["notes"]))} for f in group]
         text = render("diabfw_reproduce", "paper.md", recipes=recipes_of_paper, legend=LEGEND)
         (folder / _page_of(name)).write_text(text, encoding="utf-8")
-    write_json(folder / "reproduce.json", {"format": FORMAT, "recipes": list(recipes)})
+    content = {"format": FORMAT, "recipes": list(recipes)}
+    text = json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False)
+    (folder / "reproduce.json").write_text(f"{text}\n", encoding="utf-8")

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,17 @@ import attrs
 import numpy as np
 
 import diabfw
-from diabfw import Features, Floats, InputError, Predictor, StageError
+from diabfw import (
+    DataSummary,
+    Estimate,
+    Features,
+    Floats,
+    InputError,
+    Predictor,
+    StageError,
+    Values,
+    Versions,
+)
 from diabfw_serving.profiles import Profile
 
 FORMAT = 1
@@ -22,23 +33,37 @@ _CHECKSUM, _INDEX = "sha256", "state.json"
 _TOLERANCE, _SHARE_THAT_MUST_AGREE = 1e-4, 0.9
 
 
+@attrs.frozen
+class TrainingData(DataSummary):
+    fingerprints: str
+    """The hash of fingerprints.npy."""
+    coarse: bool
+    """Whether different patients share their values by chance."""
+
+
+@attrs.frozen
+class Validated:
+    evaluation: Values
+    metrics: Mapping[str, Estimate]
+
+
 @attrs.frozen(eq=False)
 class About:
     """Everything in the file but the fitted state."""
 
     title: str
     recipe: dict[str, Any]
-    variables: dict[str, dict[str, Any]]
+    variables: Mapping[str, Values]
     profiles: tuple[Profile, ...]
     ingredients: tuple[Profile, ...]
     """Of the numbers that formulas read."""
     fewest_values: int
     """A row with fewer gets no risk."""
     takes_gaps: bool
-    cohort: dict[str, Any]
-    performance: dict[str, Any]
+    cohort: TrainingData
+    performance: Validated
     notes: tuple[str, ...]
-    versions: dict[str, Any]
+    versions: Versions
     made_up_rows: Floats
     expected_risks: Floats
 
@@ -102,11 +127,11 @@ def read(path: Path) -> tuple[About, Predictor]:
         _verify(path)
         with path.open("rb") as file:
             state = diabfw.read_state(file)
-        about: About = diabfw.from_state(state["about"], About)
-        predictor = diabfw.restore_predictor(state["predictor"])
+        about = diabfw.from_state(state["about"], About)
+        predictor = diabfw.restore_predictor(diabfw.from_state(state["predictor"], dict))
         risks = predictor.risk(predictor.score(about.features(about.made_up_rows)))
         if np.mean(np.abs(risks - about.expected_risks) <= _TOLERANCE) < _SHARE_THAT_MUST_AGREE:
-            saved_with = {**about.versions["plugins"], **about.versions["libraries"]}
+            saved_with = {**about.versions.plugins, **about.versions.libraries}
             listed = ", ".join(f"{name} {version}" for name, version in saved_with.items())
             raise InputError(f"no longer gives the risks that it gave when saved, under {listed}")
     except InputError as error:

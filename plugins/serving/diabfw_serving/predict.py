@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
-import diabfw
+from diabfw_kit.spreadsheets import escape_cell
 from diabfw_kit.tables.raw import RawTable
 from diabfw_kit.tables.words import fold
 from diabfw_serving.model import Scored
@@ -21,7 +21,7 @@ def _inert(column: pa.Array) -> pa.Array:
     if not pc.any(suspects).as_py():
         return column
     distinct = pc.dictionary_encode(column.filter(suspects))
-    escaped = pa.array(map(diabfw.escape_cell, distinct.dictionary.to_pylist()), pa.string())
+    escaped = pa.array(map(escape_cell, distinct.dictionary.to_pylist()), pa.string())
     return pc.replace_with_mask(column, suspects, escaped.take(distinct.indices))
 
 
@@ -38,7 +38,7 @@ def write_risks(file: IO[bytes], raw: RawTable, scored: Scored) -> None:
         for name, column in raw.columns.items()
     }
     table = pa.table(
-        {diabfw.escape_cell(name): _inert(column) for name, column in (inputs | results).items()}
+        {escape_cell(name): _inert(column) for name, column in (inputs | results).items()}
     )
     needs_quotes = any(
         pc.any(pc.match_substring_regex(column, '[",\r\n]')).as_py()

@@ -18,7 +18,7 @@ from diabfw import (
     InputError,
     Run,
     RunView,
-    Split,
+    Validation,
     suggest,
 )
 from diabfw_kit.frames import tables
@@ -28,7 +28,7 @@ from diabfw_serving.intake import recoded
 from diabfw_serving.model import SavedModel, load, model_file
 from diabfw_serving.profiles import Profile, profile
 from diabfw_serving.screening import Refusals, screen, screen_number
-from diabfw_serving.writer import FINGERPRINTS, fingerprints, recalibrated, with_expected_risks
+from diabfw_serving.writer import FINGERPRINTS, fingerprints, hash_of, with_expected_risks
 
 _OUTCOME_KEYS = ("target", "positive", "negative", "outcome", "include", "group")
 
@@ -163,22 +163,22 @@ def _screened(model: SavedModel, cohort: Cohort, declared: set[str]) -> Cohort:
         raise InputError(
             f"the {len(cohort):,} rows that the model can score do not hold both classes{why}"
         )
-    return diabfw.component(diabfw.Audit, "repeats").group(cohort)
+    return cohort
 
 
-def _overlap(model: SavedModel, cohort: Cohort, folder: Path) -> tuple[dict[str, Any], Finding]:
+def _overlap(model: SavedModel, cohort: Cohort, folder: Path) -> tuple[Validation, Finding]:
     try:
         prints = np.load(folder / FINGERPRINTS, allow_pickle=False)
     except (OSError, ValueError, EOFError):
         prints = None
-    why = ""
-    if prints is None or diabfw.digest([prints]) != model.about.cohort["fingerprints"]:
+    why, trained_on = "", model.about.cohort.hash
+    if prints is None or hash_of(prints) != model.about.cohort.fingerprints:
         why = f"this model's {FINGERPRINTS} is not beside it; pass its run's folder with --run"
-    elif model.about.cohort["coarse"]:
+    elif model.about.cohort.coarse:
         why = "the variables are so coarse that different patients have the same values"
     if why:
         message = f"Overlap with the training data was not checked, because {why}."
-        return {"label": "validation", "external": None, "shared_rows": None}, Finding(
+        return Validation("validation", None, None, trained_on), Finding(
             "overlap-not-checked", message
         )
     shared = int(np.isin(fingerprints(cohort.predictors), prints).sum())
@@ -188,13 +188,11 @@ def _overlap(model: SavedModel, cohort: Cohort, folder: Path) -> tuple[dict[str,
             "seen them, so these figures are too good, and do not say how it does in another "
             "cohort."
         )
-        return {
-            "label": "validation on overlapping data",
-            "external": False,
-            "shared_rows": shared,
-        }, Finding("rows-shared-with-training", message)
+        return Validation("validation on overlapping data", False, shared, trained_on), Finding(
+            "rows-shared-with-training", message
+        )
     message = "No row of this cohort is in the training data."
-    return {"label": "external validation", "external": True, "shared_rows": 0}, Finding(
+    return Validation("external validation", True, 0, trained_on), Finding(
         "no-shared-rows", message
     )
 
@@ -220,7 +218,7 @@ def _compared(built: Profile, new: Profile) -> Iterator[dict[str, Any]]:
 
 def _two_cohorts(model: SavedModel, cohort: Cohort) -> Iterator[dict[str, Any]]:
     shares = [
-        model.about.cohort["cases"] / model.about.cohort["rows"],
+        model.about.cohort.cases / model.about.cohort.rows,
         float(cohort.outcome.mean()),
     ]
     built, new = (
@@ -266,26 +264,10 @@ def validate(
     except InputError as error:
         raise InputError(*error.faults, source=str(source)) from None
 
-    inputs = [path, trained_in / FINGERPRINTS, *files, *recipe.inputs()]
-    destination = diabfw.Destination(
-        out, "validation", diabfw.RUN_FILES, overwrite=overwrite, inputs=inputs
-    )
     validation, finding = _overlap(model, cohort, trained_in)
-    cohort, everyone = cohort.noting(finding), np.arange(len(cohort))
-    study = diabfw.Study(
-        recipe.only([recipe.primary], members=False),
-        cohort,
-        (Split(everyone[:0], everyone),),
-        (0,),
-        cohort,
-    )
-    results = {
-        "title": f"{model.about.title}: {validation['label']}",
-        "validation": validation | {"trained_on": model.about.cohort["hash"]},
-    }
 
     def save_recalibrated(finished: Run, view: RunView) -> None:
-        predictor = recalibrated(model.predictor, view, cohort.prevalence)
+        predictor = view.recalibrated()
         note = (
             f"Its risks were recalibrated on a second cohort of {len(cohort):,} rows with "
             f"{cohort.outcome.sum():,} cases ({cohort.positive})."
@@ -298,10 +280,17 @@ def validate(
             f"model.diabfw in this folder is a new model. {note} The figures here are from before "
             "that."
         )
-        finished.results["findings"].append({"code": "model-recalibrated", "message": message})
+        view.note(Finding("model-recalibrated", message))
 
-    extras = tables(cohorts=_two_cohorts(model, cohort))
-    plan = diabfw.Plan(
-        study, True, model.predictor, results, extras, save_recalibrated if recalibrate else None
+    return diabfw.assess(
+        model.predictor,
+        recipe,
+        cohort.noting(finding),
+        validation,
+        title=f"{model.about.title}: {validation.label}",
+        out=out,
+        overwrite=overwrite,
+        inputs=[path, trained_in / FINGERPRINTS, *files],
+        tables=tables(cohorts=_two_cohorts(model, cohort)),
+        before_writers=save_recalibrated if recalibrate else None,
     )
-    return diabfw.execute(plan, destination, cache=False)

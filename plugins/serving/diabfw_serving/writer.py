@@ -1,5 +1,7 @@
 """Saves a run's primary model, with what is needed to use it safely."""
 
+import copy
+import hashlib
 import math
 from pathlib import Path
 from typing import Any, ClassVar
@@ -8,7 +10,7 @@ import attrs
 import numpy as np
 
 import diabfw
-from diabfw import Features, InputError, Ints, Predictor, Run, RunView, StageError, Writer
+from diabfw import Features, Finding, InputError, Ints, Predictor, Run, RunView, StageError, Writer
 from diabfw_kit.rows import row_hashes
 from diabfw_serving import archive
 from diabfw_serving.profiles import Profile, made_up_rows, profile
@@ -23,12 +25,8 @@ def fingerprints(features: Features) -> Ints:
     return row_hashes(np.ldexp(np.round(mantissas * 2**18), exponents))
 
 
-def recalibrated(predictor: Predictor, view: RunView, prevalence: float | None) -> Predictor:
-    """The predictor, with risks fitted to the primary model's held-out scores."""
-    use, held_out = view.study.recipe.calibrator, next(iter(view.predictions.values()))
-    fitted: Any = predictor
-    factor = diabfw.odds_factor(prevalence, held_out.outcome)
-    return attrs.evolve(fitted.recalibrated(use, held_out), odds_factor=factor)  # type: ignore[no-any-return]
+def hash_of(prints: Ints) -> str:
+    return hashlib.sha256(f"{prints.dtype}{prints.shape}".encode() + prints.tobytes()).hexdigest()
 
 
 def with_expected_risks(about: archive.About, predictor: Predictor) -> archive.About:
@@ -40,10 +38,14 @@ def _miscalibration(view: RunView) -> str:
     for name in ("calibration_slope", "calibration_intercept"):
         metric = diabfw.component(diabfw.Metric, name)
         found = diabfw.estimate(metric, next(iter(view.predictions.values())), view.layout)
-        if found["low"] is not None and not found["low"] <= metric.best <= found["high"]:
+        if (
+            found.low is not None
+            and found.high is not None
+            and not found.low <= metric.best <= found.high
+        ):
             return (
-                f"its {name.replace('_', ' ')} was {found['value']:.2f} ({found['low']:.2f} to "
-                f"{found['high']:.2f})"
+                f"its {name.replace('_', ' ')} was {found.value:.2f} ({found.low:.2f} to "
+                f"{found.high:.2f})"
             )
     return ""
 
@@ -58,8 +60,7 @@ def _takes_gaps(predictor: Predictor, rows: Features) -> bool:
 
 def _shareable_recipe(view: RunView) -> dict[str, Any]:
     """The primary model's part of the recipe, without the folder that the data was in."""
-    recipe = view.study.recipe
-    document = recipe.only([recipe.primary]).document(whole=False)
+    document: dict[str, Any] = copy.deepcopy(dict(view.recipe))
     if "path" in document["data"]:
         document["data"]["path"] = Path(document["data"]["path"]).name
     return {
@@ -77,24 +78,23 @@ class ModelWriter(Writer):
     order: ClassVar = 100
 
     def write(self, run: Run, view: RunView) -> None:
-        results, cohort, predictor = run.results, view.study.cohort, view.model
-        if predictor is None or results["protocol"] != "leak-free" or "validation" in results:
+        record, cohort, predictor = run.record, view.cohort, view.model
+        if predictor is None or record.protocol != "leak-free" or record.validation:
             return
         notes = {}
         if evidence := _miscalibration(view):
-            predictor = recalibrated(predictor, view, cohort.prevalence)
+            predictor = view.recalibrated()
             notes["model-recalibrated"] = (
                 f"The primary model's scores were not true risks: {evidence}. The saved model is "
                 "recalibrated on its out-of-fold scores; its ranking and decisions are unchanged."
             )
-        if holding := predictor.state()["holding_rows"]:
+        if holding := diabfw.from_state(predictor.state()["holding_rows"], list[str]):
             notes["model-holds-rows"] = (
                 f"model.diabfw holds or may hold training rows, in {', '.join(holding)}. Share it "
                 "only as you would share the data."
             )
-        results["findings"] += [
-            {"code": code, "message": message} for code, message in notes.items()
-        ]
+        for code, message in notes.items():
+            view.note(Finding(code, message))
 
         columns, values = cohort.predictors.columns, cohort.predictors.values
         profiles = tuple(profile(column, values[:, n]) for n, column in enumerate(columns))
@@ -102,9 +102,10 @@ class ModelWriter(Writer):
         usually = np.quantile(np.sum(~np.isnan(values), axis=1), 0.02, method="lower")
         prints = np.unique(fingerprints(cohort.predictors))
         coarse = any(finding.code == "repeats-by-chance" for finding in cohort.findings)
+        recipe = _shareable_recipe(view)
         about = archive.About(
-            title=results["title"],
-            recipe=_shareable_recipe(view),
+            title=record.title,
+            recipe=recipe,
             variables=cohort.variables or _plain_variables(cohort.predictors),
             profiles=profiles,
             ingredients=_number_profiles(cohort.ingredients) if cohort.ingredients else (),
@@ -112,13 +113,16 @@ class ModelWriter(Writer):
                 1, math.ceil(len(columns) / 4), min(math.ceil(len(columns) / 2), int(usually))
             ),
             takes_gaps=_takes_gaps(predictor, rows),
-            cohort=results["data"] | {"fingerprints": diabfw.digest([prints]), "coarse": coarse},
-            performance={
-                "evaluation": view.study.recipe.evaluation.table(),
-                "metrics": results["models"][results["primary"]]["metrics"],
-            },
+            cohort=archive.TrainingData(
+                **attrs.asdict(record.data, recurse=False),
+                fingerprints=hash_of(prints),
+                coarse=coarse,
+            ),
+            performance=archive.Validated(
+                recipe["evaluation"], record.models[record.primary].metrics
+            ),
             notes=tuple(notes.values()),
-            versions=results["versions"],
+            versions=record.versions,
             made_up_rows=rows.values,
             expected_risks=np.empty(0),
         )

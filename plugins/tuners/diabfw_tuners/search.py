@@ -4,16 +4,15 @@ import itertools
 import math
 import random
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
 import attrs
 
-from diabfw import Context, Predictions, Tuner, option
+from diabfw import Context, Predictions, Tuner, Values, option
 from diabfw_kit.judging import Judged
 
 MOST_CANDIDATES = 10_000
 
-Space = Mapping[str, Sequence[Any]]
+Space = Mapping[str, Sequence[object]]
 
 
 @attrs.frozen(slots=False)
@@ -27,15 +26,15 @@ class Grid(Judged, Tuner):
                 "some"
             )
 
-    def candidates(self, space: Space, seed: int) -> Iterable[Sequence[Any]]:
+    def candidates(self, space: Space, seed: int) -> Iterable[Sequence[object]]:
         return itertools.product(*space.values())
 
     def search(
         self,
         space: Space,
-        predict: Callable[[Mapping[str, Any]], Sequence[Predictions]],
+        predict: Callable[[Values], Sequence[Predictions]],
         context: Context,
-    ) -> Mapping[str, Any]:
+    ) -> Values:
         tried = [
             dict(zip(space, each, strict=True)) for each in self.candidates(space, context.seed)
         ]
@@ -55,7 +54,7 @@ class Random(Grid):
     def objections(self, space: Space) -> Iterator[str]:
         return iter(())
 
-    def candidates(self, space: Space, seed: int) -> Iterable[Sequence[Any]]:
+    def candidates(self, space: Space, seed: int) -> Iterable[Sequence[object]]:
         choices, draw = list(space.values()), random.Random(seed).randrange
         drawn: dict[tuple[int, ...], None] = {}
         while len(drawn) < min(self.trials, math.prod(map(len, choices))):

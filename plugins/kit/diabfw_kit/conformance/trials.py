@@ -239,8 +239,8 @@ class Trial:
                 )
             except InputError as error:
                 raise AssertionError(str(error)) from None
-            for finding in run.results["findings"]:
-                require(finding["code"] != "analysis-failed", finding["message"])
+            for finding in run.record.findings:
+                require(finding.code != "analysis-failed", finding.message)
             blocks = list(self.component.blocks(run)) if self.kind == "section" else []
             return blocks, [path.read_bytes() for path in sorted(Path(out).rglob("*.csv"))]
 

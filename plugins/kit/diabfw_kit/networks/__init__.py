@@ -16,14 +16,23 @@ from diabfw import (
     InputError,
     Sample,
     Scorer,
+    State,
     Transformer,
     Values,
+    from_state,
     option,
+    to_state,
 )
 from diabfw_kit.logistic import expit
 
 if TYPE_CHECKING:
     import flax.linen as nn
+
+
+@attrs.frozen(eq=False)
+class _Trained:
+    weights: dict[str, Floats]
+    history: dict[str, list[float]]
 
 
 @attrs.frozen(eq=False)
@@ -46,11 +55,11 @@ class FittedNetwork(Transformer, Scorer):
     def curves(self) -> dict[str, list[float]]:
         return self.history
 
-    def details(self) -> dict[str, Any]:
+    def details(self) -> Values:
         return {"epochs": len(self.history["loss"])}
 
-    def state(self) -> dict[str, Any]:
-        return {"weights": self.weights, "history": self.history}
+    def state(self) -> State:
+        return to_state(_Trained(self.weights, self.history))
 
 
 @attrs.frozen(slots=False)
@@ -87,8 +96,10 @@ class Network(Extractor, Classifier):
 
         return FittedNetwork(self.build(), *train_network(self, train, context))
 
-    def restore(self, state: dict[str, Any]) -> FittedNetwork:
-        return FittedNetwork(self.build(), state["weights"], state["history"])
+    def restore(self, state: State) -> FittedNetwork:
+        return FittedNetwork(
+            self.build(), *attrs.astuple(from_state(state, _Trained), recurse=False)
+        )
 
 
 def module_option(doc: str, default: object, **bounds: float) -> Any:

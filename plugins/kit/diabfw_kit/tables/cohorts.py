@@ -18,9 +18,8 @@ from diabfw import (
     FlowStep,
     InputError,
     Ints,
-    count_distinct,
 )
-from diabfw_kit.rows import join_groups
+from diabfw_kit.rows import count_distinct, join_groups
 from diabfw_kit.tables.cells import Series, Style
 from diabfw_kit.tables.dataset import TableDataset
 from diabfw_kit.tables.expressions import Expression

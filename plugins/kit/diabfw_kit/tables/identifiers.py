@@ -4,7 +4,8 @@ import re
 
 import numpy as np
 
-from diabfw import Floats, count_distinct
+from diabfw import Floats
+from diabfw_kit.rows import count_distinct
 from diabfw_kit.tables.cells import Series
 from diabfw_kit.tables.words import tokens
 

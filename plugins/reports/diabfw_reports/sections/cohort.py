@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from diabfw import Run, Section
+from diabfw import FlowStep, Run, Section
 from diabfw_kit.figures import COLOURS, WIDTH, blank_figure, label_room, new_figure, shorten
 from diabfw_kit.report import Plot, Table, is_blank, number, rounded
 from diabfw_reports.sections.common import Blocks, grouped, records
@@ -25,32 +25,29 @@ class Flow(Section):
     order: ClassVar = 20
 
     def blocks(self, run: Run) -> Blocks:
-        data, splits = run.results["data"], run.results["splits"]
-        flow = data["flow"] or [{"label": "in the dataset", "rows": data["rows"]}]
+        data, splits = run.record.data, run.record.splits
+        flow = data.flow or (FlowStep("in the dataset", data.rows),)
         rows = [
             ["Step", "Rows", "Left out", "Of those, not judged"],
-            [flow[0]["label"], f"{flow[0]['rows']:,}", "", ""],
+            [flow[0].label, f"{flow[0].rows:,}", "", ""],
         ]
         for before, step in itertools.pairwise(flow):
             rows.append(
                 [
-                    step["label"],
-                    *(
-                        f"{n:,}"
-                        for n in (step["rows"], before["rows"] - step["rows"], step["unknown"])
-                    ),
+                    step.label,
+                    *(f"{n:,}" for n in (step.rows, before.rows - step.rows, step.unknown)),
                 ]
             )
         rows.append(
             [
-                f"analysed: {data['cases']:,} cases, {data['patients']:,} distinct patients",
-                f"{data['rows']:,}",
+                f"analysed: {data.cases:,} cases, {data.patients:,} distinct patients",
+                f"{data.rows:,}",
                 "",
                 "",
             ]
         )
-        for side in ("train", "test") if splits[0]["train"] else ():
-            sizes = sorted({split[side] for split in splits})
+        for side in ("train", "test") if splits[0].train else ():
+            sizes = sorted({getattr(split, side) for split in splits})
             span = f"{sizes[0]:,}" + (f" to {sizes[-1]:,}" if sizes[1:] else "")
             rows.append([f"to {side} on, in each split ({len(splits)})", span, "", ""])
         yield Table(

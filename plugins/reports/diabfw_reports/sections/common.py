@@ -1,26 +1,13 @@
 """Reading a run, as several sections do."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
-from diabfw import Run
+from diabfw import Estimate, Performance, Run
 
 Blocks: TypeAlias = Iterator[Any]
 
-LOGISTIC, PREVALENCE = "baseline: logistic", "baseline: prevalence"
 MOST_BARS = 20
-
-METRIC_NAMES = {
-    "auc": "AUC",
-    "npv": "NPV",
-    "f1": "F1",
-    "mcc": "MCC",
-    "brier": "Brier score",
-}
-
-
-def metric_name(metric: str) -> str:
-    return METRIC_NAMES.get(metric, metric.replace("_", " ").capitalize())
 
 
 def records(run: Run, name: str) -> list[dict[Any, Any]]:
@@ -37,41 +24,46 @@ def grouped(rows: list[dict[Any, Any]], *keys: str) -> dict[Any, list[dict[Any, 
     return groups
 
 
-def metrics_by_model(run: Run) -> dict[str, dict[str, Any]]:
+def estimate_in(row: Mapping[str, Any], key: str = "value") -> Estimate:
+    return Estimate(row[key], row["low"], row["high"])
+
+
+def metrics_by_model(run: Run) -> dict[str, Mapping[str, Estimate]]:
     """Every result's metrics, the primary one's first, and then the baselines'."""
-    found = {name: model["metrics"] for name, model in run.results["models"].items()}
+    found = {name: model.metrics for name, model in run.record.models.items()}
     for name, rows in grouped(records(run, "baselines"), "model").items():
-        found[name] = {row["metric"]: row for row in rows}
+        found[name] = {row["metric"]: estimate_in(row) for row in rows}
     return found
 
 
-def primary_of(run: Run) -> dict[str, Any]:
-    model: dict[str, Any] = run.results["models"][run.results["primary"]]
-    return model
+def primary_of(run: Run) -> Performance:
+    return run.record.models[run.record.primary]
+
+
+def used_at(run: Run, path: str) -> tuple[str, Mapping[str, Any]]:
+    """The name and the options of the component that ran there, if any did."""
+    part = run.record.part(path)
+    return (part.name, part.options) if part else ("", {})
 
 
 def evaluation_in_words(run: Run) -> str:
-    if validation := run.results.get("validation"):
-        return f"{validation['label']} of a saved model"
-    evaluation, splits = run.recipe["evaluation"], run.results["splits"]
-    repeated = (
-        f", repeated {evaluation['repeats']} times" if evaluation.get("repeats", 1) > 1 else ""
-    )
+    if validation := run.record.validation:
+        return f"{validation.label} of a saved model"
+    (name, options), splits = used_at(run, "evaluation"), run.record.splits
+    repeated = f", repeated {options['repeats']} times" if options.get("repeats", 1) > 1 else ""
     known = {
-        "kfold": f"{evaluation.get('folds')}-fold cross-validation",
-        "holdout": f"a random split with {evaluation.get('test_size', 0):.0%} of the rows held out",
-        "by_column": (
-            f"cross-validation over the {len(splits)} values of {evaluation.get('column')}"
-        ),
-        "temporal": (
-            f"training on earlier rows and testing on later ones, by {evaluation.get('column')}"
-        ),
+        "kfold": f"{options.get('folds')}-fold cross-validation",
+        "holdout": f"a random split with {options.get('test_size', 0):.0%} of the rows held out",
+        "by_column": f"cross-validation over the {len(splits)} values of {options.get('column')}",
+        "temporal": f"training on earlier rows and testing on later, by {options.get('column')}",
     }
-    return known.get(evaluation["use"], f"the splitter {evaluation['use']}") + repeated
+    return known.get(name, f"the splitter {name}") + repeated
 
 
 def threshold_in_words(run: Run) -> str:
-    rule = run.recipe.get("decision", {})
+    name, rule = used_at(run, "decision")
+    if name != "cutoff":
+        return f"set by the decider {name}" if name else "as recorded for each fold"
     for target in ("sensitivity", "specificity"):
         if target in rule:
             return f"chosen inside the training rows for a {target} of {rule[target]:.0%}"

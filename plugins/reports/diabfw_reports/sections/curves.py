@@ -6,8 +6,9 @@ import attrs
 
 from diabfw import Run, Section
 from diabfw_kit.figures import COLOURS, GREY, HALF_WIDTH, WIDTH, blank_figure, new_figure, shorten
+from diabfw_kit.frames import LOGISTIC
 from diabfw_kit.report import Plot, Table, number
-from diabfw_reports.sections.common import LOGISTIC, Blocks, grouped, records
+from diabfw_reports.sections.common import Blocks, grouped, records
 
 _MOST_NAMED = 5
 _DASHES = ("-", "--", "-.", ":", (0, (4, 1, 1, 1, 1, 1)))

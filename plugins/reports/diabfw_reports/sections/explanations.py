@@ -8,7 +8,7 @@ import numpy as np
 from diabfw import Run, Section
 from diabfw_kit.figures import COLOURS, GREY, new_figure, shorten
 from diabfw_kit.report import Paragraph, Plot, Table, is_blank, p_value, with_interval
-from diabfw_reports.sections.common import MOST_BARS, Blocks, grouped, records
+from diabfw_reports.sections.common import MOST_BARS, Blocks, estimate_in, grouped, records
 
 _STEPS_IN_WATERFALL = 12
 _TREE_MODELS = 3
@@ -160,7 +160,7 @@ def _odds(run: Run) -> Blocks:
         cells = [
             ["not estimable", ""]
             if is_blank(row["odds_ratio"])
-            else [with_interval(row, 2, "odds_ratio"), p_value(row["p"])]
+            else [with_interval(estimate_in(row, "odds_ratio"), 2), p_value(row["p"])]
             for row in models
         ]
         rows.append(

@@ -7,7 +7,7 @@ import attrs
 from diabfw import Run, Section
 from diabfw_kit.figures import COLOURS, HALF_WIDTH, new_figure, shorten
 from diabfw_kit.report import Paragraph, Plot
-from diabfw_reports.sections.common import Blocks, grouped, records
+from diabfw_reports.sections.common import Blocks, grouped, records, used_at
 
 
 @attrs.frozen
@@ -21,7 +21,7 @@ class Training(Section):
         learners = grouped(records(run, "training_curves"), "learner")
         if not learners:
             return
-        rows = run.recipe["analyses"]["training_curves"]["rows"]
+        rows = used_at(run, "analyses.training_curves")[1]["rows"]
         yield Paragraph(
             "From the first fold, with validation rows taken from its training rows. A learner "
             f"that does not stop early was fitted once more for this, on at most {rows:,} rows. "

@@ -6,11 +6,20 @@ import attrs
 
 from diabfw import Run, Section
 from diabfw_kit.figures import COLOURS, GREY, interval_plot, new_figure
-from diabfw_kit.report import Paragraph, Plot, Table, is_blank, number, p_value, with_interval
+from diabfw_kit.report import (
+    Paragraph,
+    Plot,
+    Table,
+    is_blank,
+    metric_name,
+    number,
+    p_value,
+    with_interval,
+)
 from diabfw_reports.sections.common import (
     Blocks,
+    estimate_in,
     grouped,
-    metric_name,
     metrics_by_model,
     primary_of,
     records,
@@ -55,9 +64,9 @@ class Models(Section):
     order: ClassVar = 50
 
     def blocks(self, run: Run) -> Blocks:
-        models, results = metrics_by_model(run), run.results["models"]
-        measured = list(primary_of(run)["metrics"])
-        if prevalence := run.results["data"].get("prevalence"):
+        models, results = metrics_by_model(run), run.record.models
+        measured = list(primary_of(run).metrics)
+        if prevalence := run.record.data.prevalence:
             yield Paragraph(
                 f"Risks are corrected, and rows weighted, to a prevalence of {prevalence:.1%}."
             )
@@ -83,10 +92,10 @@ class Models(Section):
             decided,
         )
         reasons = {
-            f"{metric_name(metric)} is n/a where {found['reason']}."
+            f"{metric_name(metric)} is n/a where {found.reason}."
             for model in results.values()
-            for metric, found in model["metrics"].items()
-            if "reason" in found
+            for metric, found in model.metrics.items()
+            if found.reason
         }
         if reasons:
             yield Paragraph(" ".join(sorted(reasons)))
@@ -94,7 +103,7 @@ class Models(Section):
         if len(results) > 1 and shown:
             figure, axes = new_figure(height=1.0 + 0.2 * len(results), labels=list(results))
             for metric, colour in zip(shown, COLOURS, strict=False):
-                values = [model["metrics"][metric]["value"] for model in results.values()]
+                values = [model.metrics[metric].value for model in results.values()]
                 axes.plot(
                     values,
                     range(len(values)),
@@ -105,7 +114,7 @@ class Models(Section):
                 )
             axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4)
             yield Plot("metrics", "The metrics that papers most often compare.", figure)
-        if len(run.results["splits"]) > 1 and shown:
+        if len(run.record.splits) > 1 and shown:
             yield from self._by_fold(run, shown)
 
     def _by_fold(self, run: Run, metrics: list[str]) -> Blocks:
@@ -114,12 +123,11 @@ class Models(Section):
             [
                 name,
                 *(
-                    f"{number(model['folds'][m]['mean'])} \N{PLUS-MINUS SIGN} "
-                    f"{number(model['folds'][m]['sd'])}"
+                    f"{number(model.folds[m].mean)} \N{PLUS-MINUS SIGN} {number(model.folds[m].sd)}"
                     for m in metrics
                 ),
             ]
-            for name, model in run.results["models"].items()
+            for name, model in run.record.models.items()
         ]
         yield Table(
             "fold_means",
@@ -129,12 +137,12 @@ class Models(Section):
         primary = primary_of(run)
         rows = [
             [
-                *(str(fit["repeat"]), str(fit["fold"])),
-                *(number(primary["folds"][metric]["values"][position]) for metric in metrics),
-                number(fit["threshold"]),
-                ", ".join(f"{key} = {value}" for key, value in fit.get("tuned", {}).items()),
+                *(str(fit.repeat), str(fit.fold)),
+                *(number(primary.folds[metric].values[position]) for metric in metrics),
+                number(fit.threshold),
+                ", ".join(f"{key} = {value}" for key, value in fit.tuned.items()),
             ]
-            for position, fit in enumerate(primary["fits"][:50])
+            for position, fit in enumerate(primary.fits[:50])
         ]
         header = ["Repeat", "Fold", *names, "Threshold", "Tuned"]
         width = None if any(row[-1] for row in rows) else -1
@@ -156,7 +164,7 @@ class Comparisons(Section):
         alike = sum(row["verdict"] == "cannot be told apart" for row in found)
         yield Paragraph(
             f"By AUC, {alike} of the {len(found)} cannot be told apart from "
-            f"{run.results['primary']}; that does not show them to be equal. The primary model "
+            f"{run.record.primary}; that does not show them to be equal. The primary model "
             "was named before the run. Whichever model comes out best of many looks better than "
             "it is, and needs new data to confirm it."
         )
@@ -164,7 +172,7 @@ class Comparisons(Section):
         header += ["Accuracy difference", f"p, {found[0]['accuracy_test']}", "Verdict on AUC"]
         rows = [
             [
-                *(row["model"], with_interval(row, key="auc_difference")),
+                *(row["model"], with_interval(estimate_in(row, "auc_difference"))),
                 *(p_value(row["auc_p_adjusted"]), p_value(row["corrected_t_p_adjusted"])),
                 *(
                     number(row["accuracy_difference"]),
@@ -211,7 +219,7 @@ class Subgroups(Section):
             [f"{variable}: {level}" for variable, level in groups],
             next(iter(groups.values())),
         )
-        figure, axes = interval_plot(labels, [rows[0] for rows in groups.values()])
+        figure, axes = interval_plot(labels, [estimate_in(rows[0]) for rows in groups.values()])
         axes.set_xlabel("AUC, with its 95% interval")
         yield Plot("subgroups", "The primary model within each subgroup.", figure)
         rows = [
@@ -219,7 +227,7 @@ class Subgroups(Section):
                 label,
                 f"{each[0]['rows']:,.0f}",
                 f"{each[0]['cases']:,.0f}",
-                *(with_interval(row, 2) for row in each),
+                *(with_interval(estimate_in(row), 2) for row in each),
             ]
             for label, each in zip(labels, groups.values(), strict=True)
         ]
@@ -227,43 +235,3 @@ class Subgroups(Section):
         yield Table(
             "subgroups", "Each subgroup's held-out rows, pooled over the folds.", [header, *rows]
         )
-
-
-@attrs.frozen
-class Claims(Section):
-    """For a paper's recipe, its claims beside this run's results."""
-
-    title: ClassVar = "The paper's claims"
-    order: ClassVar = 65
-
-    def blocks(self, run: Run) -> Blocks:
-        paper, models = run.recipe.get("paper", {}), run.results["models"]
-        used = run.recipe["evaluation"]
-        rows = []
-        for claim in paper.get("claims", []):
-            found = models.get(claim["model"], {}).get("metrics", {}).get(claim["metric"])
-            split = claim.get("evaluation", {})
-            other = ", ".join(f"{key} {value}" for key, value in split.items()).removeprefix("use ")
-            note = claim.get("private") or ("" if split.items() <= used.items() else other)
-            rows.append(
-                [
-                    claim["model"],
-                    metric_name(claim["metric"]),
-                    f"{claim['value']:g}".ljust(4, "0")
-                    if 0 < claim["value"] < 1
-                    else f"{claim['value']:.2f}",
-                    with_interval(found) if found else "not run",
-                    note,
-                ]
-            )
-        if rows:
-            yield Paragraph(
-                f"From: {paper['citation']}. The claims are about the paper's own table and "
-                f"protocol; this run is {run.results['protocol']}. `diabfw reproduce` compares "
-                "the two protocols over several seeds."
-            )
-            yield Table(
-                "claims",
-                "Claimed and measured.",
-                [["Model", "Metric", "Claimed", "This run", "Claimed for"], *rows],
-            )

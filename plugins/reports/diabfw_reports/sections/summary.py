@@ -1,16 +1,17 @@
 """The page's opening sentences, and the audit's findings."""
 
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any, ClassVar
+from collections.abc import Iterator, Mapping
+from typing import ClassVar
 
 import attrs
 
-from diabfw import Run, Section
+from diabfw import Estimate, Run, Section
+from diabfw_kit.frames import LOGISTIC
 from diabfw_kit.report import Paragraph, Table, with_interval
 from diabfw_reports.sections.common import (
-    LOGISTIC,
     Blocks,
+    estimate_in,
     evaluation_in_words,
     metrics_by_model,
     primary_of,
@@ -27,21 +28,22 @@ _AGAINST_BASELINE = {
 }
 
 
-def _calibration(metrics: dict[str, Any]) -> Iterator[str]:
+def _calibration(metrics: Mapping[str, Estimate]) -> Iterator[str]:
+    absent = Estimate(None, None, None)
     slope, intercept = (
-        metrics.get(f"calibration_{part}") or {"low": None} for part in ("slope", "intercept")
+        metrics.get(f"calibration_{part}", absent) for part in ("slope", "intercept")
     )
-    if slope["low"] is None or intercept["low"] is None:
+    if slope.low is None or slope.high is None or intercept.low is None or intercept.high is None:
         return
-    faults = ["too extreme"] * (slope["high"] < 1) + ["too close together"] * (slope["low"] > 1)
-    faults += ["too high"] * (intercept["high"] < 0) + ["too low"] * (intercept["low"] > 0)
+    faults = ["too extreme"] * (slope.high < 1) + ["too close together"] * (slope.low > 1)
+    faults += ["too high"] * (intercept.high < 0) + ["too low"] * (intercept.low > 0)
     verdict = f"are {' and '.join(faults)}" if faults else "show no clear miscalibration"
     yield f"Its risks {verdict}: the calibration slope is {with_interval(slope, 2)}."
 
 
 def performance_in_words(run: Run) -> str:
-    data, metrics = run.results["data"], primary_of(run)["metrics"]
-    known = {name: found for name, found in metrics.items() if found["value"] is not None}
+    data, metrics = run.record.data, primary_of(run).metrics
+    known = {name: found for name, found in metrics.items() if found.value is not None}
     first = next(iter(known), None) if "auc" not in known else "auc"
     figure = (
         f"{'an AUC' if first == 'auc' else first} of {with_interval(known[first])}"
@@ -49,15 +51,15 @@ def performance_in_words(run: Run) -> str:
         else "no defined metric"
     )
     sentences = [
-        f"In {data['rows']:,} rows with {data['cases']:,} cases ({data['positive']}), the primary "
-        f"model, {run.results['primary']}, has {figure} by {evaluation_in_words(run)}. Ranges are "
+        f"In {data.rows:,} rows with {data.cases:,} cases ({data.positive}), the primary "
+        f"model, {run.record.primary}, has {figure} by {evaluation_in_words(run)}. Ranges are "
         "95% intervals."
     ]
     if "sensitivity" in known and "specificity" in known:
         sentences.append(
             f"With its threshold {threshold_in_words(run)}, it finds "
-            f"{known['sensitivity']['value']:.0%} of cases and clears "
-            f"{known['specificity']['value']:.0%} of the others."
+            f"{known['sensitivity'].value:.0%} of cases and clears "
+            f"{known['specificity'].value:.0%} of the others."
         )
     return " ".join([*sentences, *_calibration(metrics)])
 
@@ -65,16 +67,18 @@ def performance_in_words(run: Run) -> str:
 def _against_others(run: Run) -> Iterator[str]:
     compared = {row["model"]: row for row in records(run, "comparisons")}
     if LOGISTIC in compared:
-        row, auc = compared[LOGISTIC], metrics_by_model(run)[LOGISTIC]["auc"]["value"]
+        row, auc = compared[LOGISTIC], metrics_by_model(run)[LOGISTIC]["auc"].value
+        difference = with_interval(estimate_in(row, "auc_difference"))
         yield (
             f"{_AGAINST_BASELINE[row['verdict']]} the baseline, plain logistic regression, whose "
-            f"AUC is {auc:.3f}: the difference is {with_interval(row, key='auc_difference')}."
+            f"AUC is {auc:.3f}: the difference is {difference}."
         )
     aucs = {
-        name: model["metrics"].get("auc", {}).get("value") or 0
-        for name, model in run.results["models"].items()
+        name: model.metrics["auc"].value or 0
+        for name, model in run.record.models.items()
+        if "auc" in model.metrics
     }
-    if len(aucs) > 1 and (best := max(aucs, key=aucs.__getitem__)) != run.results["primary"]:
+    if len(aucs) > 1 and (best := max(aucs, key=aucs.__getitem__)) != run.record.primary:
         yield (
             f"The highest AUC of the {len(aucs)} results is that of {best}, {aucs[best]:.3f}, but "
             "the best of many looks better than it is."
@@ -89,14 +93,12 @@ class Summary(Section):
     order: ClassVar = 10
 
     def blocks(self, run: Run) -> Blocks:
-        findings = run.results["findings"]
-        yield from (
-            Paragraph(f["message"], warning=True) for f in findings if f["code"] in _WARNINGS
-        )
+        findings = run.record.findings
+        yield from (Paragraph(f.message, warning=True) for f in findings if f.code in _WARNINGS)
         yield Paragraph(performance_in_words(run))
         if others := " ".join(_against_others(run)):
             yield Paragraph(others)
-        counts = Counter(finding["code"].replace("-", " ") for finding in findings)
+        counts = Counter(finding.code.replace("-", " ") for finding in findings)
         listed = ", ".join(
             f"{code} ({count})" if count > 1 else code for code, count in counts.items()
         )
@@ -115,7 +117,7 @@ class Findings(Section):
     order: ClassVar = 150
 
     def blocks(self, run: Run) -> Blocks:
-        if rows := [[finding["code"], finding["message"]] for finding in run.results["findings"]]:
+        if rows := [[finding.code, finding.message] for finding in run.record.findings]:
             yield Table(
                 "findings",
                 "What the audit and the run noted.",

@@ -7,7 +7,7 @@ import attrs
 from diabfw import Run, Section
 from diabfw_kit.report import Paragraph, Table
 from diabfw_reports.sections import methods
-from diabfw_reports.sections.common import Blocks, evaluation_in_words
+from diabfw_reports.sections.common import Blocks, evaluation_in_words, used_at
 from diabfw_reports.sections.summary import performance_in_words
 
 _AUTHORS = "For the author to write."
@@ -69,17 +69,19 @@ _ITEMS = {
 
 
 def _answers(run: Run) -> dict[str, str]:
-    data, findings = run.results["data"], {f["code"]: f["message"] for f in run.results["findings"]}
-    validated, preparation = "validation" in run.results, methods.preparation_in_words(run)
-    rules = "; ".join(step["label"] for step in data["flow"][1:])
-    by_site = run.recipe["evaluation"]["use"] == "by_column" and not validated
+    data, findings = run.record.data, {f.code: f.message for f in run.record.findings}
+    validated, preparation = run.record.validation is not None, methods.preparation_in_words(run)
+    rules = "; ".join(step.label for step in data.flow[1:])
+    splitter, split_by = used_at(run, "evaluation")
+    resamplers = [part.description for part in run.record.parts if part.kind == "resampler"]
+    by_site = splitter == "by_column"
     answers = {
         "6b": f"Rows kept: {rules}."
         if rules
         else "No row of the table was excluded. How it was sampled is the author's to write.",
         "7": "See Findings for the audit." if findings else "The audit found nothing to report.",
         "8a": (
-            f"A case is {data['positive']}. How and when it was assessed is the author's to write."
+            f"A case is {data.positive}. How and when it was assessed is the author's to write."
         ),
         "11": f"See Characteristics for the counts. {preparation}",
         "12a": f"By {evaluation_in_words(run)}.",
@@ -92,8 +94,8 @@ def _answers(run: Run) -> dict[str, str]:
         "12g": "By the saved model."
         if validated
         else "Each row was scored by the model of the split that held it out.",
-        "13": "See 12b and 15."
-        if any(word in preparation for word in ("balanced", "sampled"))
+        "13": f"In this study's models: {' '.join(dict.fromkeys(resamplers))} See 12b and 15."
+        if resamplers
         else "No rows were resampled. See Methods for any class weights.",
         "15": f"A risk and a yes/no decision. {methods.risks_in_words(run)}",
         "16": "See The two cohorts." if validated else "Both come from the one table.",
@@ -106,8 +108,7 @@ def _answers(run: Run) -> dict[str, str]:
         if validated
         else "Does not apply: there is no separate evaluation cohort.",
         "21": (
-            f"{data['rows']:,} rows and {data['cases']:,} cases; see Participant flow for each "
-            "split."
+            f"{data.rows:,} rows and {data.cases:,} cases; see Participant flow for each split."
         ),
         "23a": f"{performance_in_words(run)} See Subgroups.",
     }
@@ -120,7 +121,7 @@ def _answers(run: Run) -> dict[str, str]:
         answers["20b"] = "See Characteristics."
     if by_site:
         answers |= {
-            "12d": f"Each value of {run.recipe['evaluation']['column']} was held out in turn.",
+            "12d": f"Each value of {split_by['column']} was held out in turn.",
             "23b": "See the table of folds under Models.",
         }
     if (run.folder / "model.diabfw").exists():

@@ -5,8 +5,8 @@ from typing import Any
 
 import click
 
-import diabfw
 from diabfw import hookimpl
+from diabfw_kit.terminal import describe_results
 from diabfw_serving.commands.options import reading_options
 
 
@@ -33,7 +33,7 @@ def validate(model_path: Path, source: str, **options: Any) -> None:
     from diabfw_serving import validation
 
     finished = validation.validate(model_path, source, **options)
-    click.echo(f"{diabfw.describe_results(finished.results)}\n\nWritten to {finished.folder}")
+    click.echo(f"{describe_results(finished.record)}\n\nWritten to {finished.folder}")
 
 
 @hookimpl

@@ -5,6 +5,7 @@ from typing import Any
 
 import attrs
 
+from diabfw_kit.frames import cells_of
 from diabfw_kit.tables.units import UNITS, unit_key
 from diabfw_serving.model import SavedModel
 from diabfw_serving.screening import limits
@@ -82,18 +83,18 @@ def fields_of(model: SavedModel) -> list[Field]:
 
 def description_of(model: SavedModel) -> dict[str, Any]:
     about = model.about
-    metrics = about.performance["metrics"]
+    metrics = about.performance.metrics
     return {
         "title": about.title,
         "threshold": model.threshold,
-        "built_on": {key: about.cohort[key] for key in ("rows", "cases", "positive", "prevalence")}
-        | {
-            "eligibility": [step["label"] for step in about.cohort["flow"] if ": " in step["label"]]
-        },
+        "built_on": {
+            key: getattr(about.cohort, key) for key in ("rows", "cases", "positive", "prevalence")
+        }
+        | {"eligibility": [step.label for step in about.cohort.flow if ": " in step.label]},
         "performance": {
-            label: metrics[key]
+            label: cells_of(metrics[key])
             for key, label in _SHOWN_METRICS.items()
-            if metrics.get(key, {}).get("low") is not None
+            if key in metrics and metrics[key].low is not None
         },
         "notes": list(about.notes),
         "variables": [attrs.asdict(field) for field in fields_of(model)],

@@ -1,6 +1,6 @@
 """The cohort by outcome: summaries, distributions and correlations. No table holds a row."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -127,15 +127,15 @@ def _pairwise(left: Floats, right: Floats) -> Floats:
 class Description(Analysis):
     """Characteristics and distributions by outcome, and the correlations between variables."""
 
-    def tables(self, run: RunView, of_folds: list[Any], of_model: Any) -> Tables:
-        cohort = run.study.as_read
+    def tables(self, run: RunView, of_folds: Sequence[object], of_model: object) -> Tables:
+        cohort = run.as_read
         characteristics: list[dict[str, Any]] = []
         distributions: list[dict[str, Any]] = []
         for position, column in enumerate(cohort.predictors.columns):
             values = np.ascontiguousarray(cohort.predictors.values[:, position])
             characteristics += _characteristics(column, values, cohort.outcome)
             distributions += _distribution(column, values, cohort.outcome)
-        correlations = _correlations(cohort, run.study.recipe.settings.seed)
+        correlations = _correlations(cohort, run.seed)
         return tables(
             characteristics=characteristics, distributions=distributions, correlations=correlations
         )

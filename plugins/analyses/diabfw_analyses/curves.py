@@ -1,6 +1,6 @@
 """ROC, precision-recall, calibration and decision curves, and confusion matrices."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import attrs
@@ -8,10 +8,8 @@ import numpy as np
 
 import diabfw
 from diabfw import Analysis, Floats, Layout, Predictions, RunView, option
-from diabfw_evaluation.analyses.baselines import PREVALENCE, baseline_predictions
-from diabfw_evaluation.decisions import Accuracy
-from diabfw_evaluation.ranking import tally
-from diabfw_kit.frames import Tables, tables
+from diabfw_kit.frames import PREVALENCE, Tables, tables
+from diabfw_kit.ranks import tally
 
 _GRID = np.linspace(0, 1, 101)
 _FEWEST_IN_A_BIN = 20
@@ -58,13 +56,15 @@ def _calibration(predictions: Predictions, layout: Layout, bins: int) -> Rows:
         inside = predictions.take(rows)
         # The observed rate is the accuracy of always answering yes.
         always = attrs.evolve(inside, decision=np.ones(len(rows), dtype=bool))
-        observed = diabfw.estimate(Accuracy(), always, layout.take(rows))
+        observed = diabfw.estimate(
+            diabfw.component(diabfw.Metric, "accuracy"), always, layout.take(rows)
+        )
         risk = np.average(inside.risk, weights=inside.weight)
         yield {
             "risk": risk,
-            "observed": observed["value"],
-            "low": observed["low"],
-            "high": observed["high"],
+            "observed": observed.value,
+            "low": observed.low,
+            "high": observed.high,
         }
 
 
@@ -74,8 +74,8 @@ class Curves(Analysis):
 
     bins: int = option("The most groups in a calibration curve.", 10, at_least=2, at_most=100)
 
-    def tables(self, run: RunView, of_folds: list[Any], of_model: Any) -> Tables:
-        everything = run.predictions | baseline_predictions(run)
+    def tables(self, run: RunView, of_folds: Sequence[object], of_model: object) -> Tables:
+        everything = {**run.predictions, **run.comparators}
         everything.pop(PREVALENCE, None)
         primary, repeats = next(iter(everything.values())), len(run.layout.runs(by_fold=False))
         share = float(np.average(primary.outcome, weights=primary.weight))

@@ -1,7 +1,7 @@
 """What the primary model relies on, in the user's own variables."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Sequence
 
 import attrs
 import numpy as np
@@ -29,7 +29,7 @@ _ROWS_FOR_BACKGROUND = 2000
 
 
 @attrs.frozen
-class Permutation(Analysis):
+class Permutation(Analysis[tuple[int, Floats] | None, object]):
     """How far the AUC on held-out rows falls when one variable is shuffled among them."""
 
     budget: int = option("About how many rows to score, over all folds.", 100_000, at_least=1000)
@@ -59,7 +59,9 @@ class Permutation(Analysis):
             drops[position] -= np.mean(aucs(shuffled))
         return len(rows), drops
 
-    def tables(self, run: RunView, of_folds: list[Any], of_model: Any) -> Tables:
+    def tables(
+        self, run: RunView, of_folds: Sequence[tuple[int, Floats] | None], of_model: object
+    ) -> Tables:
         folds = list(filter(None, of_folds))
         drops = np.array([each for _, each in folds]).T
         return tables(
@@ -70,7 +72,7 @@ class Permutation(Analysis):
                     "sd_over_folds": each.std(ddof=1) if len(each) > 1 else None,
                     "rows": sum(rows for rows, _ in folds),
                 }
-                for name, each in zip(run.study.cohort.predictors.names, drops, strict=False)
+                for name, each in zip(run.cohort.predictors.names, drops, strict=False)
             )
         )
 
@@ -92,12 +94,14 @@ def typical_case(cohort: Cohort) -> Features:
 
 
 @attrs.frozen
-class Shap(Analysis):
+class Shap(Analysis[object, dict[str, list[dict[str, object]]]]):
     """SHAP values, in units of risk, of the model fitted on all rows."""
 
     budget: int = option("About how many rows to score.", 60_000, at_least=1000)
 
-    def of_model(self, model: Predictor, cohort: Cohort, context: Context) -> dict[str, list[Any]]:
+    def of_model(
+        self, model: Predictor, cohort: Cohort, context: Context
+    ) -> dict[str, list[dict[str, object]]]:
         def risk(features: Features) -> Floats:
             context.checkpoint()
             return model.risk(model.score(features))
@@ -114,7 +118,7 @@ class Shap(Analysis):
             risk, typical, pool.values[spread_of(risks, 4 * paths)], context.seed
         )
 
-        summary = []
+        summary: list[dict[str, object]] = []
         for column, given, effects in zip(columns, rows.values.T, values.T, strict=True):
             known = np.sort(given[~np.isnan(given)])
             middle = (
@@ -131,19 +135,21 @@ class Shap(Analysis):
         shown = [
             column.show(value) for column, value in zip(columns, typical.values[0], strict=True)
         ]
-        waterfall = [
+        waterfall: list[dict[str, object]] = [
             {"variable": column.name, "value": value, "shap": part, "base": base, "risk": final}
             for final in risk(typical)
             for column, value, part in zip(columns, shown, parts, strict=True)
         ]
         return {"shap": summary, "shap_waterfall": waterfall}
 
-    def tables(self, run: RunView, of_folds: list[Any], of_model: Any) -> Tables:
+    def tables(
+        self, run: RunView, of_folds: Sequence[object], of_model: dict[str, list[dict[str, object]]]
+    ) -> Tables:
         return tables(**of_model)
 
 
 @attrs.frozen
-class TreeImportance(Analysis):
+class TreeImportance(Analysis[dict[str, dict[str, float]], object]):
     """The trees' own importances, for each result whose inputs are the user's variables."""
 
     def of_fold(self, fold: FoldView) -> dict[str, dict[str, float]]:
@@ -157,7 +163,9 @@ class TreeImportance(Analysis):
                 found[name] = shares
         return found
 
-    def tables(self, run: RunView, of_folds: list[Any], of_model: Any) -> Tables:
+    def tables(
+        self, run: RunView, of_folds: Sequence[dict[str, dict[str, float]]], of_model: object
+    ) -> Tables:
         totals: dict[tuple[str, str], float] = defaultdict(float)
         for fold in of_folds:
             for name, shares in fold.items():

@@ -1,20 +1,21 @@
 """Odds ratios from unpenalised logistic regression on all rows, as papers tabulate them."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
 import numpy as np
 
 from diabfw import Analysis, Column, Floats, Ints, RunView, option
+from diabfw_analyses.description import named_levels
 from diabfw_kit.frames import Tables, sample_by_class, tables
 from diabfw_kit.logistic import fit_logistic
-from diabfw_reports.analyses.description import named_levels
+from diabfw_kit.normal import Z_95
 
-_Z = 1.959964
 _WIDEST_ERROR = 5.0  # On the log scale; beyond it, the classes are as good as separated.
 
-Estimate = dict[str, float | None]
+OddsRatio = dict[str, float | None]
 
 
 def _terms(column: Column, values: Floats) -> tuple[list[str], Floats]:
@@ -39,9 +40,9 @@ def _terms(column: Column, values: Floats) -> tuple[list[str], Floats]:
     return [f"{name} against {reference}" for name in compared], columns
 
 
-def odds_ratios(values: Floats, outcome: Ints, groups: Ints) -> list[Estimate]:
+def odds_ratios(values: Floats, outcome: Ints, groups: Ints) -> list[OddsRatio]:
     """Wald's intervals; where rows share groups, from the cluster sandwich."""
-    nothing: Estimate = dict.fromkeys(("odds_ratio", "low", "high", "p"))
+    nothing: OddsRatio = dict.fromkeys(("odds_ratio", "low", "high", "p"))
     if len(np.unique(outcome)) < 2:
         return [nothing] * values.shape[1]
     # The faint ridge lets the other terms be estimated beside one that separates or repeats.
@@ -54,8 +55,8 @@ def odds_ratios(values: Floats, outcome: Ints, groups: Ints) -> list[Estimate]:
     return [
         {
             "odds_ratio": math.exp(slope),
-            "low": math.exp(slope - _Z * error),
-            "high": math.exp(slope + _Z * error),
+            "low": math.exp(slope - Z_95 * error),
+            "high": math.exp(slope + Z_95 * error),
             "p": math.erfc(abs(slope) / error / math.sqrt(2)),
         }
         if 0 < error < _WIDEST_ERROR and plain < _WIDEST_ERROR and abs(slope) < 50
@@ -75,11 +76,9 @@ class OddsRatios(Analysis):
         "The most terms in the joint model, smallest p-values first.", 60, at_least=1
     )
 
-    def tables(self, run: RunView, of_folds: list[Any], of_model: Any) -> Tables:
-        cohort = run.study.as_read
-        rows = sample_by_class(
-            np.arange(len(cohort)), cohort.outcome, self.rows, run.study.recipe.settings.seed
-        )
+    def tables(self, run: RunView, of_folds: Sequence[object], of_model: object) -> Tables:
+        cohort = run.as_read
+        rows = sample_by_class(np.arange(len(cohort)), cohort.outcome, self.rows, run.seed)
         outcome, groups = cohort.outcome[rows], cohort.groups[rows]
         found: list[dict[str, Any]] = []
         variables = []

@@ -1,14 +1,14 @@
 """The primary model's results in each subgroup."""
 
 import itertools
-from typing import Any
+from collections.abc import Sequence
 
 import attrs
 import numpy as np
 
 import diabfw
 from diabfw import Analysis, Bools, Cohort, Column, Floats, InputError, RunView, option
-from diabfw_kit.frames import SMALLEST_CELL, Tables, tables
+from diabfw_kit.frames import SMALLEST_CELL, Tables, cells_of, tables
 from diabfw_kit.tables.words import tokens
 
 _METRICS = ("auc", "sensitivity", "specificity", "precision", "calibration_intercept")
@@ -63,11 +63,11 @@ class Subgroups(Analysis):
     def columns(self) -> tuple[str, ...]:
         return self.by
 
-    def tables(self, run: RunView, of_folds: list[Any], of_model: Any) -> Tables:
+    def tables(self, run: RunView, of_folds: Sequence[object], of_model: object) -> Tables:
         # A published protocol may have rescaled the columns, but its real rows are still the
         # file's.
-        cohort, primary = run.study.as_read, next(iter(run.predictions.values()))
-        numbers = run.study.cohort.rows[run.positions]
+        cohort, primary = run.as_read, next(iter(run.predictions.values()))
+        numbers = run.cohort.rows[run.positions]
         real = np.flatnonzero(numbers != diabfw.SYNTHETIC)
         order = np.argsort(cohort.rows)
         scored = order[np.searchsorted(cohort.rows, numbers[real], sorter=order)]
@@ -92,7 +92,7 @@ class Subgroups(Analysis):
                         run.layout.take(rows),
                         pooled=True,
                     )
-                    figures = {key: measured[key] for key in ("value", "low", "high")}
+                    figures = cells_of(measured)
                     found.append(
                         {"variable": name, "subgroup": label, **counts, "metric": metric, **figures}
                     )

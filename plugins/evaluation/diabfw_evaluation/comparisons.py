@@ -1,14 +1,15 @@
 """Compares the primary model with every other, and with the baselines."""
 
+from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import attrs
 import numpy as np
 
 from diabfw import Analysis, Floats, Layout, Predictions, RunView
-from diabfw_evaluation.analyses.baselines import baseline_predictions
 from diabfw_evaluation.ranking import Auc
 from diabfw_kit.frames import Tables, tables
+from diabfw_kit.normal import Z_95
 
 _ADJUSTED = ("auc_p", "accuracy_p", "corrected_t_p")
 _LEVEL = 0.05
@@ -64,11 +65,11 @@ class Comparisons(Analysis):
 
     imports: ClassVar[tuple[str, ...]] = ("diabfw_evaluation.paired", "scipy", "pandas")
 
-    def tables(self, run: RunView, of_folds: list[Any], of_model: Any) -> Tables:
+    def tables(self, run: RunView, of_folds: Sequence[object], of_model: object) -> Tables:
         from diabfw_evaluation import paired
 
-        layout, splits = run.layout, run.study.splits
-        everything = run.predictions | baseline_predictions(run)
+        layout, splits = run.layout, run.splits
+        everything = {**run.predictions, **run.comparators}
         (_, primary), *others = everything.items()
         aucs, accuracies = (
             [measure(p, layout) for p in everything.values()] for measure in (_auc, _accuracy)
@@ -82,9 +83,7 @@ class Comparisons(Analysis):
             for ours in (aucs, accuracies)
             for theirs in ours[1:]
         ]
-        errors = (
-            _bootstrap_errors(gaps, layout, run.study.recipe.settings.seed) if clustered else None
-        )
+        errors = _bootstrap_errors(gaps, layout, run.seed) if clustered else None
         ratio = float(np.mean([len(s.test) / max(len(s.train), 1) for s in splits]))
 
         rows: list[dict[str, Any]] = []
@@ -95,7 +94,7 @@ class Comparisons(Analysis):
             difference, accuracy = float(by_fold.mean()), float(right[0].mean() - right[1].mean())
             if errors is None:
                 variance = float(np.sum(gaps[number] ** 2)) / len(repeats)
-                margin, auc_p = 1.959964 * variance**0.5, paired.normal_p(difference, variance)
+                margin, auc_p = Z_95 * variance**0.5, paired.normal_p(difference, variance)
                 accuracy_p = paired.mcnemar_p(right[0][repeats[0]], right[1][repeats[0]])
             else:
                 sizes = np.abs(errors[:, [number, len(others) + number]])

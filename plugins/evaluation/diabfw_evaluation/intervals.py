@@ -2,14 +2,14 @@
 
 import contextlib
 import math
-from statistics import NormalDist
+from collections.abc import Sequence
 
 import numpy as np
 
-from diabfw.contracts.data import Floats, Ints, Predictions
-from diabfw.contracts.stages import Metric, UndefinedMetricError
+from diabfw import Floats, Ints, Layout, Metric, Predictions, UndefinedMetricError
+from diabfw_kit.normal import Z_95
+from diabfw_kit.rows import count_distinct
 
-_Z = NormalDist().inv_cdf(0.975)
 _JACKKNIFE_BLOCKS = 50
 
 
@@ -36,9 +36,9 @@ def variance(influences: Floats, groups: Ints) -> tuple[float, float]:
     total = float(np.sum(np.bincount(groups, influences) ** 2))
     count = int(np.count_nonzero(sizes))
     if sizes.max() == 1 or count > 2000:
-        return total, _Z
+        return total, Z_95
     if count < 2:
-        return math.inf, _Z
+        return math.inf, Z_95
     return total * count / (count - 1), student(count)
 
 
@@ -82,3 +82,29 @@ def interval(
     return min(value, low + span * max(centre - half, 0)), max(
         value, low + span * min(centre + half, 1)
     )
+
+
+def interval_of(
+    metric: Metric, predictions: Predictions, layout: Layout, parts: Sequence[slice], value: float
+) -> tuple[float, float] | None:
+    # Repeats score the same patients again, so their variances are averaged, not divided.
+    spreads, counted = [], []
+    for repeat in layout.runs(by_fold=False):
+        inside = [rows for rows in parts if repeat.start <= rows.start < repeat.stop]
+        if not inside:
+            continue
+        pulls = [influence(metric, predictions.take(rows), layout.groups[rows]) for rows in inside]
+        groups = np.concatenate([layout.groups[rows] for rows in inside])
+        spread, quantile = variance(np.concatenate(pulls) / len(inside), groups)
+        is_one_split = layout.fold[repeat.start] == layout.fold[repeat.stop - 1]
+        if is_one_split and metric.within_folds:
+            # A ranking's variance is estimated mostly from the rarer class.
+            outcome = predictions.outcome[repeat]
+            rarer = min(count_distinct(groups[outcome == label]) for label in (0, 1))
+            quantile = max(quantile, student(rarer))
+        spreads.append(spread if is_one_split else across_folds(spread, value, metric.chance))
+        patients = layout.groups[repeat][metric.counted(predictions.take(repeat))]
+        counted.append(np.count_nonzero(np.bincount(patients)))
+    if not math.isfinite(spread := float(np.mean(spreads))):
+        return None
+    return interval(value, spread, quantile, metric.limits, int(np.mean(counted)))

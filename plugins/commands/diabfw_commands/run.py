@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from diabfw.contracts.hooks import hookimpl
+import diabfw
+from diabfw import hookimpl
 
 
 def study_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -24,7 +25,6 @@ def study_options(command: Callable[..., None]) -> Callable[..., None]:
             "overrides",
             metavar="KEY=TOML_VALUE",
             multiple=True,
-            callback=_parse_assignments,
             help="Replace the value at a dotted key.",
         ),
         click.option(
@@ -36,19 +36,13 @@ def study_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-def _parse_assignments(_context: object, _option: object, given: tuple[str, ...]) -> dict[str, Any]:
-    from diabfw.recipe.documents import parse_assignments
-
-    return parse_assignments(given)
-
-
 class ProgressBar:
     def __init__(self) -> None:
         self._bar: Any = None
 
     @hookimpl
     def diabfw_progress(self, done: int, total: int) -> None:
-        from diabfw.display import progress_bar
+        from diabfw_kit.terminal import progress_bar
 
         self._bar = self._bar or progress_bar(total, "Fitting")
         self._bar.update(done - self._bar.n)
@@ -74,15 +68,14 @@ class ProgressBar:
 @click.option("--metrics-only", is_flag=True, help="Skip the final fit, explanations and report.")
 def run(recipe: str, no_cache: bool, **options: Any) -> None:
     """Run a recipe: a TOML file, or the name of a shipped one."""
-    from diabfw import api
-    from diabfw.display import describe_results
+    from diabfw_kit.terminal import describe_results
 
     progress = ProgressBar()
     try:
-        finished = api.run(recipe, cache=not no_cache, listeners=[progress], **options)
+        finished = diabfw.run(recipe, cache=not no_cache, listeners=[progress], **options)
     finally:
         progress.close()
-    click.echo(describe_results(finished.results))
+    click.echo(describe_results(finished.record))
     click.echo(f"\nWritten to {finished.folder}")
 
 

@@ -1,6 +1,6 @@
 """How the networks and boosters learned, and what the primary model's features look like."""
 
-from typing import Any
+from collections.abc import Sequence
 
 import attrs
 import numpy as np
@@ -12,14 +12,14 @@ _POINTS = 400
 
 
 @attrs.frozen
-class TrainingCurves(Analysis):
+class TrainingCurves(Analysis[list[dict[str, object]], object]):
     """Loss and accuracy by round, in the first fold. A learner with no validation rows is
     refitted."""
 
     learners: int = option("The most networks and boosters to trace.", 4, at_least=1)
     rows: int = option("The most training rows for such a refit.", 5000, at_least=100)
 
-    def of_fold(self, fold: FoldView) -> list[dict[str, Any]]:
+    def of_fold(self, fold: FoldView) -> list[dict[str, object]]:
         traced = list(fold.curves.items())[: self.learners] if fold.is_first else []
         return [
             {"learner": name, "round": number, **dict(zip(curves, values, strict=True))}
@@ -28,16 +28,18 @@ class TrainingCurves(Analysis):
             for number, values in enumerate(zip(*curves.values(), strict=True), 1)
         ]
 
-    def tables(self, run: RunView, of_folds: list[Any], of_model: Any) -> Tables:
+    def tables(
+        self, run: RunView, of_folds: Sequence[list[dict[str, object]]], of_model: object
+    ) -> Tables:
         return tables(training_curves=of_folds[0])
 
 
 @attrs.frozen
-class LearnedFeatures(Analysis):
+class LearnedFeatures(Analysis[list[dict[str, object]], object]):
     """The first two principal components of what the primary classifier is given, in the first
     fold."""
 
-    def of_fold(self, fold: FoldView) -> list[dict[str, Any]]:
+    def of_fold(self, fold: FoldView) -> list[dict[str, object]]:
         if not fold.is_first:
             return []
         cohort, sides = fold.cohort, {"training": fold.split.train, "held-out": fold.split.test}
@@ -65,5 +67,7 @@ class LearnedFeatures(Analysis):
             for n in np.argsort(points[:, 0], kind="stable")
         ]
 
-    def tables(self, run: RunView, of_folds: list[Any], of_model: Any) -> Tables:
+    def tables(
+        self, run: RunView, of_folds: Sequence[list[dict[str, object]]], of_model: object
+    ) -> Tables:
         return tables(learned_features=of_folds[0])

@@ -2,31 +2,30 @@
 
 from typing import Any
 
-import attrs
 import click
 
-from diabfw.commands.run import study_options
-from diabfw.contracts.hooks import hookimpl
+import diabfw
+from diabfw import hookimpl
+from diabfw_commands.run import study_options
 
 
 @click.command()
 @study_options
 def check(recipe: str, **options: Any) -> None:
     """Validate a recipe and audit its data. Fits no model."""
-    from diabfw import api
-    from diabfw.display import describe_findings, describe_flow, printable
+    from diabfw_kit.terminal import describe_findings, describe_flow, printable
 
-    study = api.check(recipe, **options)
+    study = diabfw.check(recipe, **options)
     cohort, results = study.cohort, study.recipe.results
-    lines = [f"{study.recipe.settings.title or study.recipe.name} ({study.recipe.protocol.label})"]
+    lines = [f"{study.recipe.title} ({study.recipe.protocol})"]
     if cohort.flow:
-        lines.append(describe_flow([attrs.asdict(step) for step in cohort.flow]))
+        lines.append(describe_flow(cohort.flow))
     lines += [
         f"Cases: {cohort.outcome.sum():,} of {len(cohort):,} ({cohort.positive})",
         f"Predictors ({len(cohort.predictors.columns):,}): {', '.join(cohort.predictors.names)}",
         f"Results: {len(results)}, with {study.recipe.primary} first. Splits: {len(study.splits)}",
         "",
-        *describe_findings(attrs.asdict(finding) for finding in cohort.findings),
+        *describe_findings(cohort.findings),
         "Ready to run.",
     ]
     click.echo(printable("\n".join(lines)))

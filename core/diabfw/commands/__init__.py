@@ -1,1 +1,0 @@
-"""The commands that the core offers. Each imports its work only when it runs."""

@@ -1,0 +1,172 @@
+"""What a run did and found. results.json holds exactly this."""
+
+from collections.abc import Mapping
+
+import attrs
+
+from diabfw.contracts.data import Finding, FlowStep
+from diabfw.contracts.options import Values
+
+
+@attrs.frozen
+class Estimate:
+    """A metric with its 95% interval."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    reason: str = ""
+    """Why it has no value."""
+    note: str = ""
+    """Why it rests on only some folds."""
+
+
+@attrs.frozen
+class ByFold:
+    """A metric in each fold, as papers print it. The spread is not an interval."""
+
+    values: tuple[float | None, ...]
+    mean: float | None
+    sd: float | None
+
+
+@attrs.frozen
+class Fit:
+    """What one result chose in one fold."""
+
+    repeat: int
+    fold: int
+    threshold: float
+    recalibrated: bool
+    tuned: Values = attrs.Factory(dict)
+    description: str = ""
+    """For a tuned model, its sentence with the settings that won."""
+    details: Values = attrs.Factory(dict)
+    """From `Fitted.details`."""
+
+
+@attrs.frozen
+class Performance:
+    """How one model or ensemble did."""
+
+    metrics: Mapping[str, Estimate]
+    folds: Mapping[str, ByFold]
+    fits: tuple[Fit, ...]
+
+
+@attrs.frozen
+class Part:
+    """A component that ran."""
+
+    path: str
+    """Where the recipe asks for it, such as `features.raw.steps[0]`."""
+    kind: str
+    name: str
+    package: str
+    description: str
+    """What it did, in a sentence with its settings."""
+    options: Values
+    """Those that were fixed, defaults included."""
+    searched: Mapping[str, tuple[object, ...]] = attrs.Factory(dict)
+
+
+@attrs.frozen
+class Node:
+    """A feature set, a model or an ensemble. A feature set's name ends in a slash."""
+
+    name: str
+    inputs: tuple[str, ...]
+    parts: tuple[str, ...]
+    """The path of each `Part` that it runs, in order."""
+
+
+@attrs.frozen
+class DataSummary:
+    """The rows that were analysed."""
+
+    hash: str
+    rows: int
+    cases: int
+    positive: str
+    patients: int
+    """The number of groups."""
+    prevalence: float | None
+    predictors: tuple[str, ...]
+    flow: tuple[FlowStep, ...]
+
+
+@attrs.frozen
+class SplitSizes:
+    """The rows on each side of one split."""
+
+    repeat: int
+    fold: int
+    train: int
+    test: int
+    removed: int
+    """Those that left training, because their patient was among the test rows."""
+
+
+@attrs.frozen
+class Versions:
+    """The software that a run used."""
+
+    python: str
+    diabfw: str
+    libraries: Mapping[str, str]
+    plugins: Mapping[str, str]
+
+
+@attrs.frozen
+class Validation:
+    """How a second cohort relates to the one that a saved model was built on."""
+
+    label: str
+    external: bool | None
+    """None where that could not be checked."""
+    shared_rows: int | None
+    trained_on: str
+    """The first cohort's `DataSummary.hash`."""
+
+
+@attrs.frozen
+class Departures:
+    """A paper's departures from a leak-free study, each with its reason."""
+
+    applied: Mapping[str, str] = attrs.Factory(dict)
+    not_applied: Mapping[str, str] = attrs.Factory(dict)
+
+
+@attrs.frozen(kw_only=True)
+class Record:
+    """What a run did and found. A report should say only what this says."""
+
+    title: str
+    protocol: str
+    """`leak-free` or `as-published`."""
+    departures: Departures
+    primary: str
+    seed: int
+    data: DataSummary
+    splits: tuple[SplitSizes, ...]
+    models: Mapping[str, Performance]
+    """By name, the primary one first."""
+    parts: tuple[Part, ...]
+    nodes: tuple[Node, ...]
+    """The results and all that they derive from, inputs first."""
+    findings: tuple[Finding, ...]
+    versions: Versions
+    validation: Validation | None = None
+
+    def part(self, path: str) -> Part | None:
+        """The component at this place in the recipe, if it ran."""
+        return next((part for part in self.parts if part.path == path), None)
+
+    def lineage(self, name: str) -> list[Node]:
+        """A node and all that it derives from, inputs first."""
+        wanted, found = {name}, []
+        for node in reversed(self.nodes):
+            if node.name in wanted:
+                wanted.update(node.inputs)
+                found.append(node)
+        return found[::-1]

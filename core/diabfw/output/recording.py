@@ -1,0 +1,83 @@
+"""Makes a run's record from what the engine did."""
+
+import platform
+from collections.abc import Iterator, Mapping
+from importlib import metadata
+
+import attrs
+
+from diabfw.contracts.data import Cohort, Finding
+from diabfw.contracts.entries import KINDS
+from diabfw.contracts.record import DataSummary, Performance, Record, SplitSizes, Versions
+from diabfw.engine.cache import digest
+from diabfw.engine.evaluation import Evaluation
+from diabfw.engine.guards import described
+from diabfw.engine.measuring import measure
+from diabfw.engine.partition import count_groups
+from diabfw.recipe.graph import import_libraries, recorded
+
+
+def summarise(done: Evaluation) -> Record:
+    study, recipe = done.plan.study, done.plan.study.recipe
+    models = {name: _performance(done, name) for name in recipe.results}
+    done.ran.extend(described(recipe.metrics.values()))
+    record = Record(
+        title=recipe.title,
+        protocol=recipe.protocol,
+        departures=recipe.departures,
+        primary=recipe.primary,
+        seed=recipe.settings.seed,
+        data=_data(study.cohort),
+        splits=tuple(
+            SplitSizes(int(split.repeat), int(split.fold), len(split.train), len(split.test), gone)
+            for split, gone in zip(study.splits, study.removed, strict=True)
+        ),
+        models=models,
+        parts=(),
+        nodes=recorded(recipe.results.values()),
+        findings=(),
+        versions=Versions(
+            platform.python_version(),
+            metadata.version("diabfw"),
+            import_libraries(done.plan.uses()),
+            {use.entry.package: use.entry.version for use in done.plan.uses()},
+        ),
+    )
+    done.notes[:0] = [*study.cohort.findings, *_remarks(models, recipe.primary)]
+    return brought_up_to_date(record, done)
+
+
+def brought_up_to_date(record: Record, done: Evaluation) -> Record:
+    """With all that has run, and all that has been noted, so far."""
+    parts = {(part.path, part.name): part for part in done.ran}.values()
+    ordered = sorted(parts, key=lambda part: (list(KINDS).index(part.kind), part.path))
+    return attrs.evolve(record, parts=tuple(ordered), findings=tuple(done.notes))
+
+
+def _performance(done: Evaluation, name: str) -> Performance:
+    metrics, folds, view = {}, {}, done.view
+    for metric, use in done.plan.study.recipe.metrics.items():
+        metrics[metric], folds[metric] = measure(use, view.predictions[name], view.layout)
+    return Performance(metrics, folds, done.fits[name])
+
+
+def _data(cohort: Cohort) -> DataSummary:
+    return DataSummary(
+        hash=digest([cohort.predictors.names, cohort.predictors.values, cohort.outcome]),
+        rows=len(cohort),
+        cases=int(cohort.outcome.sum()),
+        positive=cohort.positive,
+        patients=count_groups(cohort.groups),
+        prevalence=cohort.prevalence,
+        predictors=tuple(cohort.predictors.names),
+        flow=cohort.flow,
+    )
+
+
+def _remarks(models: Mapping[str, Performance], primary: str) -> Iterator[Finding]:
+    for name, metric in models[primary].metrics.items():
+        if metric.note:
+            yield Finding("metric-from-some-folds", f"{primary}'s {name} is {metric.note}.")
+    for name, model in models.items():
+        if note := model.fits[0].details.get("note"):
+            yield Finding("model-note", f"{name}: {note}")

@@ -1,0 +1,91 @@
+"""Fills a run's folder: its own three files, the analyses' tables, and then the writers' files."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+import tomli_w
+
+import diabfw.registry as registry
+from diabfw.contracts.data import SYNTHETIC, Finding
+from diabfw.contracts.errors import InputError, StageError
+from diabfw.contracts.record import Record
+from diabfw.contracts.views import Run, RunView
+from diabfw.engine.evaluation import Evaluation
+from diabfw.engine.folds import Plan
+from diabfw.engine.guards import blaming
+from diabfw.output.folder import Destination
+from diabfw.output.recording import brought_up_to_date
+from diabfw.output.results import RESULTS, as_json, run_in
+
+
+def files_of(plan: Plan) -> list[str]:
+    writers = plan.study.recipe.writers if plan.analyse else ()
+    added = (name for use in writers for name in use.component.files)
+    return [RESULTS, "predictions.csv", "recipe.toml", *added]
+
+
+def write_run(
+    done: Evaluation,
+    record: Record,
+    destination: Destination,
+    before_writers: Callable[[Run, RunView], None] | None = None,
+) -> Run:
+    recipe, failures = done.plan.study.recipe, []
+    with destination.staging() as scratch:
+        _write_predictions(scratch / "predictions.csv", done.view)
+        document = f"# This run was {recipe.protocol}.\n{tomli_w.dumps(recipe.document())}"
+        (scratch / "recipe.toml").write_text(document, encoding="utf-8")
+        _write_analyses(done, scratch)
+        if before_writers:
+            before_writers(run_in(scratch, brought_up_to_date(record, done)), done.view)
+        for use in recipe.writers if done.plan.analyse else ():
+            try:
+                with blaming(use):
+                    use.component.write(
+                        run_in(scratch, brought_up_to_date(record, done)), done.view
+                    )
+                    done.ran.append(use.part())
+            except (StageError, InputError) as error:  # The results are still worth keeping.
+                failures.append(error)
+                destination.spare_earlier()
+                done.notes.append(Finding("writer-failed", str(error)))
+        record = brought_up_to_date(record, done)
+        (scratch / RESULTS).write_text(as_json(record), encoding="utf-8")
+    if failures:
+        kept = f"the rest of the run is in {destination.folder}"
+        raise StageError(f"{failures[0]}; {kept}") from failures[0].__cause__
+    return run_in(destination.folder, record)
+
+
+def _write_analyses(done: Evaluation, folder: Path) -> None:
+    for analysis, made in done.analysed.items():
+        use = done.plan.study.recipe.analyses[analysis]
+        try:
+            with blaming(use):
+                for name, table in use.component.tables(done.view, *made).items():
+                    registry.manager().hook.diabfw_write_table(
+                        folder=folder, name=name, table=table
+                    )
+                done.ran.append(use.part())
+        except (StageError, InputError) as error:
+            done.notes.append(Finding("analysis-failed", str(error)))
+
+
+def _write_predictions(path: Path, view: RunView) -> None:
+    import pyarrow as pa
+    from pyarrow import csv
+
+    rows = view.cohort.rows[view.positions]
+    place = {"row": pa.array(rows, mask=rows == SYNTHETIC)}
+    place |= {"repeat": view.layout.repeat, "fold": view.layout.fold}
+    with path.open("wb") as file:
+        for name, made in view.predictions.items():
+            columns = place | {"model": pa.repeat(name, len(rows)), "outcome": made.outcome}
+            columns |= {"score": made.score, "decision": made.decision.astype(np.int8)}
+            columns |= {"risk": made.risk}
+            # Names hold no comma or quote. Arrow writes the shortest digits that read back exactly.
+            options = csv.WriteOptions(
+                include_header=not file.tell(), quoting_style="none", quoting_header="none"
+            )
+            csv.write_csv(pa.table(columns), file, options)

@@ -1,1 +1,0 @@
-"""Tables of how well the models did."""

@@ -1,0 +1,94 @@
+"""Text for the terminal."""
+
+import itertools
+import sys
+import textwrap
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from diabfw import Finding, FlowStep, Record
+
+_SHOWN_METRICS = ("auc", "accuracy", "sensitivity", "specificity", "f1", "mcc", "brier")
+
+
+def progress_bar(total: int, label: str) -> Any:
+    from tqdm import tqdm
+
+    return tqdm(
+        total=total,
+        desc=label,
+        bar_format="{desc} {n}/{total} |{bar:30}| {elapsed} elapsed, {remaining} left",
+        smoothing=0,  # Models differ a hundredfold in cost: only the overall rate helps.
+        miniters=1,
+        mininterval=0.2 if sys.stderr.isatty() else 5,
+    )
+
+
+def printable(text: str) -> str:
+    """A file's headers and labels must not be able to drive the terminal."""
+    return "".join(char if char.isprintable() or char == "\n" else " " for char in text)
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)
+
+
+def text_table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    lines = (
+        "  ".join(
+            cell + " " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)
+        )
+        for row in rows
+    )
+    return printable("\n".join(line.rstrip() for line in lines))
+
+
+def describe_findings(
+    findings: "Iterable[Finding]", most_of_a_kind: int | None = None
+) -> list[str]:
+    by_code: dict[str, list[str]] = {}
+    for finding in findings:
+        by_code.setdefault(finding.code, []).append(finding.message)
+    for messages in by_code.values():
+        if most_of_a_kind and (more := len(messages[most_of_a_kind:])):
+            messages[most_of_a_kind:] = [f"{more} more like these are in results.json."]
+    return [
+        textwrap.fill(printable(f"[{code}] {message}"), 100, subsequent_indent="  ")
+        for code, messages in by_code.items()
+        for message in messages
+    ]
+
+
+def describe_flow(flow: "Sequence[FlowStep]") -> str:
+    width = len(f"{flow[0].rows:,}")
+    lines = [f"  {flow[0].rows:,} rows {flow[0].label}"]
+    for before, step in itertools.pairwise(flow):
+        unknown = f", {step.unknown:,} of them for lack of a value" if step.unknown else ""
+        gone = f"{before.rows - step.rows:,} left out{unknown}"
+        lines.append(f"  {step.rows:{width},} {step.label} ({gone})")
+    return "\n".join(lines)
+
+
+def describe_results(record: "Record") -> str:
+    data, folds = record.data, len(record.splits)
+    measured = list(record.models[record.primary].metrics)
+    shown = [name for name in _SHOWN_METRICS if name in measured] or measured[:7]
+    rows = [["model", f"{shown[0]} (95% interval)", *shown[1:]]]
+    for name, model in record.models.items():
+        values = [model.metrics[metric].value for metric in shown]
+        label = f"{name} (primary)" if name == record.primary else name
+        rows.append([label, *("-" if value is None else f"{value:.3f}" for value in values)])
+        if (first := model.metrics[shown[0]]).low is not None:
+            rows[-1][1] += f" ({first.low:.3f} to {first.high:.3f})"
+    heading = (
+        f"{record.title} ({record.protocol})\n"
+        f"{data.rows:,} rows, {data.cases:,} cases ({data.positive}), "
+        f"{len(data.predictors):,} predictors, {folds} {'split' if folds == 1 else 'splits'}"
+    )
+    if len(data.flow) > 1:
+        heading += "\n" + describe_flow(data.flow)
+    findings = "\n".join(describe_findings(record.findings, 3))
+    return "\n\n".join(filter(None, [printable(heading), text_table(rows), findings]))

@@ -1,1 +1,0 @@
-"""Tables that describe the cohort and explain the primary model."""
