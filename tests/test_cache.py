@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import cli, cohort, recipe, run
 
-from diabfw_cache.store import cache_folder, cached_files
+from diabfw_storage.cache import cache_folder, cached_files
 
 STEPS = [{"use": "spy_step", "name": "first"}, {"use": "spy_step", "name": "second"}]
 

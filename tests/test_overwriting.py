@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import diabfw
+from diabfw_kit.folders import Destination
 
 NOTE = [{"use": "spy_writer", "file": "figures/note.txt"}]
 
@@ -135,10 +136,11 @@ def test_a_file_that_is_held_open_leaves_both_runs_whole(monkeypatch):
 
 
 KILLED_AT = """
-import os, sys, diabfw
+import os, sys
+from diabfw_kit.folders import Destination
 rename, left = os.rename, iter(range(int(sys.argv[1])))
 os.rename = lambda *paths: os._exit(9) if next(left, None) is None else rename(*paths)
-with diabfw.Destination("out", "test", ["mark"], overwrite=True).staging() as scratch:
+with Destination("out", "test", ["mark"], overwrite=True).staging() as scratch:
     for name in ("mark", "same", "added"):
         (scratch / name).write_text("new")
 """
@@ -147,13 +149,13 @@ with diabfw.Destination("out", "test", ["mark"], overwrite=True).staging() as sc
 @pytest.mark.parametrize("renames", range(6))
 def test_a_command_killed_while_it_replaces_is_undone_by_the_next(renames, monkeypatch):
     monkeypatch.setattr("time.sleep", lambda _: None)
-    with diabfw.Destination("out", "test", ["mark"]).staging() as scratch:
+    with Destination("out", "test", ["mark"]).staging() as scratch:
         for name in ("mark", "same", "sub/stale"):
             put(scratch / name, "old")
     before = contents("out")
     assert subprocess.run([sys.executable, "-c", KILLED_AT, str(renames)]).returncode == 9
     assert Path("out/mark").exists() == (renames == 0)
-    diabfw.Destination("out", "test", ["mark"], overwrite=True)
+    Destination("out", "test", ["mark"], overwrite=True)
     assert contents("out") == before
 
 
@@ -168,7 +170,7 @@ def test_no_order_of_edits_and_commands_loses_an_edit(tmp_path_factory, events):
             put(folder / event, edited.setdefault(event, f"edit {number}"))
             continue
         try:
-            with diabfw.Destination(folder, "test", ["mark"], overwrite=True).staging() as scratch:
+            with Destination(folder, "test", ["mark"], overwrite=True).staging() as scratch:
                 for name in {"mark", *event}:
                     put(scratch / name, f"run {number}")
         except diabfw.InputError:

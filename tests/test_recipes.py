@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import diabfw
-from diabfw.recipe.documents import assign, parse_assignments
+from diabfw.recipe.documents import assign
+from diabfw_commands.assignments import parse_assignments
 
 
 def faults(document, table=None, **options):

@@ -3,6 +3,7 @@ from .api import check as check
 from .api import evaluate as evaluate
 from .api import run as run
 from .contracts.backends import Share as Share
+from .contracts.backends import Staging as Staging
 from .contracts.backends import Store as Store
 from .contracts.backends import Work as Work
 from .contracts.context import Context as Context
@@ -90,7 +91,6 @@ from .engine.runner import fit as fit
 from .engine.scheduling import available_cores as available_cores
 from .engine.study import Study as Study
 from .engine.study import prepare as prepare
-from .output.folder import Destination as Destination
 from .output.results import open_run as open_run
 from .recipe.documents import find_recipe as find_recipe
 from .recipe.documents import read_document as read_document

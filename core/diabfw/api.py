@@ -8,9 +8,11 @@ import attrs
 from threadpoolctl import threadpool_limits
 
 import diabfw.registry as registry
+from diabfw.contracts.backends import Staging
 from diabfw.contracts.data import Cohort
 from diabfw.contracts.errors import InputError
 from diabfw.contracts.hooks import implementations
+from diabfw.contracts.options import Values
 from diabfw.contracts.predictor import Predictor
 from diabfw.contracts.record import Record, Validation
 from diabfw.contracts.views import Run, RunView
@@ -18,10 +20,9 @@ from diabfw.engine.folds import Plan
 from diabfw.engine.predictor import FittedPredictor
 from diabfw.engine.runner import cross_validate
 from diabfw.engine.study import Study, prepare, to_validate
-from diabfw.output.folder import Destination
 from diabfw.output.recording import summarise
-from diabfw.output.writing import files_of, write_run
-from diabfw.recipe.loading import Overrides, Recipe, RecipeSource
+from diabfw.output.writing import open_folder, write_run
+from diabfw.recipe.loading import Recipe, RecipeSource
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +35,7 @@ class StudyOptions(TypedDict, total=False):
     group: str | None
     encoding: str | None
     sheet: str | None
-    overrides: Overrides | None
+    overrides: Values | None
     as_published: bool
 
 
@@ -73,8 +74,7 @@ def run(
     `listeners` are objects that implement `diabfw_progress` or `diabfw_finished`.
     """
     plan = Plan(check(recipe, **options), analyse=not metrics_only)
-    name, inputs = plan.study.recipe.name, plan.study.recipe.inputs()
-    place = Destination(out, "run", files_of(plan), name=name, overwrite=overwrite, inputs=inputs)
+    place = open_folder(plan, out, overwrite)
     return _execute(plan, place, listeners, {}, jobs=jobs, scheduler=scheduler, cache=cache)
 
 
@@ -96,8 +96,8 @@ def assess(
     `recipe` is the model's own, and `tables` are kept beside those of its analyses.
     """
     assert isinstance(model, FittedPredictor)
-    plan, inputs = Plan(to_validate(recipe, cohort), True, model), [*inputs, *recipe.inputs()]
-    place = Destination(out, "validation", files_of(plan), overwrite=overwrite, inputs=inputs)
+    plan = Plan(to_validate(recipe, cohort), True, model)
+    place = open_folder(plan, out, overwrite, inputs)
 
     def extra(run: Run, view: RunView) -> None:
         for name, table in (tables or {}).items():
@@ -122,7 +122,7 @@ def evaluate(
 
 def _execute(
     plan: Plan,
-    destination: Destination,
+    destination: Staging,
     listeners: Sequence[object],
     amendments: Mapping[str, Any],
     before_writers: Callable[[Run, RunView], None] | None = None,

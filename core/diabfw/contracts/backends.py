@@ -1,7 +1,8 @@
-"""Where folds run and where fits are kept. Plugins offer both through hooks."""
+"""Where folds run and where fits and results are kept. Plugins offer all three through hooks."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import attrs
@@ -56,3 +57,18 @@ class Store(ABC):
     @abstractmethod
     def close(self) -> None:
         """The run's fits are over."""
+
+
+class Staging(ABC):
+    """A run's way into its folder."""
+
+    folder: Path
+    """Where the files are, once they have been staged."""
+
+    @abstractmethod
+    def staging(self) -> AbstractContextManager[Path]:
+        """A scratch folder, whose files all move into place at the end."""
+
+    @abstractmethod
+    def spare_earlier(self) -> None:
+        """The new files are incomplete, so they must not take the place of earlier ones."""

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     import click
     import pandas as pd
 
-    from diabfw.contracts.backends import Store, Work
+    from diabfw.contracts.backends import Staging, Store, Work
     from diabfw.contracts.data import Layout, Predictions
     from diabfw.contracts.stages import Metric
     from diabfw.contracts.views import Run
@@ -77,6 +77,18 @@ class Hooks:
     @hookspec(firstresult=True)
     def diabfw_open_cache(self) -> "Store | None":
         """Where to keep fits between runs. With `--no-cache` it is not asked."""
+
+    @hookspec(firstresult=True)
+    def diabfw_open_folder(
+        self,
+        out: str | Path | None,
+        owner: str,
+        name: str,
+        files: Sequence[str],
+        overwrite: bool,
+        inputs: Sequence[Path],
+    ) -> "Staging | None":
+        """Asked before the work, with the arguments of `diabfw_kit.folders.Destination`."""
 
     @hookspec(firstresult=True)
     def diabfw_interval(

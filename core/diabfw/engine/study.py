@@ -18,7 +18,7 @@ from diabfw.engine.guards import blaming, described, irregular_columns, refusals
 from diabfw.engine.seeds import derive_seed
 from diabfw.engine.training import fit_component, resample
 from diabfw.recipe.graph import FeatureSet, ModelNode, Node, Use, nodes_of, parts_of
-from diabfw.recipe.loading import Overrides, Recipe, RecipeError, RecipeSource, load_recipe
+from diabfw.recipe.loading import Recipe, RecipeError, RecipeSource, load_recipe
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,7 +49,7 @@ def prepare(
     as_published: bool | Collection[str] = False,
     data: Values | None = None,
     frame: "pd.DataFrame | None" = None,
-    overrides: Overrides | None = None,
+    overrides: Values | None = None,
     only: Collection[str] | None = None,
 ) -> Study:
     """Load a recipe and its data, and raise one InputError with all that is wrong with either."""

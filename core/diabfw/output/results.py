@@ -15,7 +15,6 @@ from diabfw.contracts.data import FlowStep
 from diabfw.contracts.errors import InputError
 from diabfw.contracts.record import Departures, Fit, Record
 from diabfw.contracts.views import Run
-from diabfw.output.ledger import recover
 from diabfw.output.migration import from_format_1
 
 FORMAT = 2
@@ -57,7 +56,6 @@ def _table(folder: Path, name: str) -> Any:
 def open_run(folder: str | Path) -> Run:
     """The run in a folder, from this release or an earlier one."""
     folder = Path(folder)
-    recover(folder)
     try:
         stored = json.loads((folder / RESULTS).read_text(encoding="utf-8"))
         if (written := int(stored["format"])) <= FORMAT:

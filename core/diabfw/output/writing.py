@@ -1,12 +1,13 @@
 """Fills a run's folder: its own three files, the analyses' tables, and then the writers' files."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 import tomli_w
 
 import diabfw.registry as registry
+from diabfw.contracts.backends import Staging
 from diabfw.contracts.data import SYNTHETIC, Finding
 from diabfw.contracts.errors import InputError, StageError
 from diabfw.contracts.record import Record
@@ -14,21 +15,32 @@ from diabfw.contracts.views import Run, RunView
 from diabfw.engine.evaluation import Evaluation
 from diabfw.engine.folds import Plan
 from diabfw.engine.guards import blaming
-from diabfw.output.folder import Destination
 from diabfw.output.recording import brought_up_to_date
 from diabfw.output.results import RESULTS, as_json, run_in
 
 
-def files_of(plan: Plan) -> list[str]:
-    writers = plan.study.recipe.writers if plan.analyse else ()
-    added = (name for use in writers for name in use.component.files)
-    return [RESULTS, "predictions.csv", "recipe.toml", *added]
+def open_folder(
+    plan: Plan, out: str | Path | None, overwrite: bool, inputs: Iterable[Path] = ()
+) -> Staging:
+    recipe = plan.study.recipe
+    added = [name for use in recipe.writers if plan.analyse for name in use.component.files]
+    found: Staging | None = registry.manager().hook.diabfw_open_folder(
+        out=out,
+        owner="validation" if plan.frozen else "run",
+        name="validation" if plan.frozen else recipe.name,
+        files=[RESULTS, "predictions.csv", "recipe.toml", *added],
+        overwrite=overwrite,
+        inputs=[*inputs, *recipe.inputs()],
+    )
+    if found is None:
+        raise InputError("no installed plugin implements diabfw_open_folder")
+    return found
 
 
 def write_run(
     done: Evaluation,
     record: Record,
-    destination: Destination,
+    destination: Staging,
     before_writers: Callable[[Run, RunView], None] | None = None,
 ) -> Run:
     recipe, failures = done.plan.study.recipe, []

@@ -4,7 +4,7 @@ import copy
 import datetime
 import re
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -73,7 +73,7 @@ def _locate(value: Any, folder: Path) -> Any:
         return [_locate(item, folder) for item in value]
     if isinstance(value, datetime.date):  # A date typed without quotes.
         value = value.isoformat()
-    if isinstance(value, str):
+    if type(value) is str:
         value = Located(value)
         value.folder = folder
     return value
@@ -119,33 +119,13 @@ def _switches_plugin(old: Document, new: Document) -> bool:
     return "use" in old and "use" in new and old["use"] != new["use"]
 
 
-def parse_assignments(assignments: Collection[str]) -> dict[str, Any]:
-    """`KEY=TOML_VALUE` pairs, as `--set` takes them."""
-    values: dict[str, Any] = {}
-    faults = []
-    for assignment in assignments:
-        key, equals, text = (part.strip() for part in assignment.partition("="))
-        values.pop(key, None)
-        try:
-            values[key] = _locate(tomllib.loads(f"value = {text}")["value"], Path())
-        except (tomllib.TOMLDecodeError, RecursionError):
-            # A shell strips the quotes from primary="raw/lr".
-            values[key] = text
-            if not equals or not text or text[0] in "[{\"'":
-                example = "write KEY=TOML_VALUE, as in evaluation.folds=5"
-                faults.append(Fault(f"--set {assignment:.80}", f"is not valid; {example}"))
-    if faults:
-        raise InputError(*faults)
-    return values
-
-
 def assign(document: Document, values: Mapping[str, Any]) -> Document:
     """Replace the value at each dotted key. `steps.0` and `steps[0]` both index a list."""
     document = copy.deepcopy(document)
     faults = []
     for key, value in values.items():
         try:
-            _assign(document, key, copy.deepcopy(value))
+            _assign(document, key, _locate(value, Path()))
         except InputError as error:
             faults += error.under(f"--set {key}")
     if faults:

@@ -1,6 +1,6 @@
 """Loads a recipe: applies its overrides in order, checks it, and fills in every default."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
 
 import attrs
@@ -15,7 +15,6 @@ from diabfw.recipe.documents import (
     assign,
     find_recipe,
     merge,
-    parse_assignments,
     read_document,
     without_removed,
 )
@@ -28,7 +27,6 @@ from diabfw.recipe.settings import (
 )
 
 RecipeSource = str | Path | Values
-Overrides = Values | Sequence[str]
 
 
 @attrs.frozen(eq=False, kw_only=True)
@@ -149,13 +147,12 @@ def load_recipe(
     *,
     as_published: bool | Collection[str] = False,
     data: Values | None = None,
-    overrides: Overrides | None = None,
+    overrides: Values | None = None,
 ) -> Recipe:
     """Read a recipe from a file, a shipped recipe's name or a mapping.
 
     `as_published` applies the paper's whole protocol, or just the named departures. Then `data`
-    replaces the `[data]` table, and `overrides` the values at its dotted keys: a mapping, or
-    `KEY=TOML_VALUE` texts as `--set` takes them.
+    replaces the `[data]` table, and `overrides` the values at its dotted keys.
     """
     files: tuple[Path, ...] = ()
     if isinstance(source, Mapping):
@@ -172,10 +169,10 @@ def build_recipe(
     document: Document,
     as_published: bool | Collection[str],
     data: Values | None = None,
-    overrides: Overrides | None = None,
+    overrides: Values | None = None,
     label: str = "",
 ) -> Recipe:
-    overrides = overrides if isinstance(overrides, Mapping) else parse_assignments(overrides or ())
+    overrides = overrides or {}
     about_paper = {key: value for key, value in overrides.items() if key.split(".")[0] == "paper"}
     document = assign(document, about_paper)
     if "leaks" in document or any(key.split(".")[0] == "leaks" for key in overrides):

@@ -8,6 +8,7 @@ import click
 
 import diabfw
 from diabfw import hookimpl
+from diabfw_commands.assignments import parse_assignments
 
 
 def study_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -25,6 +26,7 @@ def study_options(command: Callable[..., None]) -> Callable[..., None]:
             "overrides",
             metavar="KEY=TOML_VALUE",
             multiple=True,
+            callback=lambda _context, _option, given: parse_assignments(given),
             help="Replace the value at a dotted key.",
         ),
         click.option(

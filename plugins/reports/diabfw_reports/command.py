@@ -14,11 +14,14 @@ _PAGE, _BESIDE = "report.html", "redrawn"
 @click.argument("folder", type=Path, metavar="DIR")
 def report(folder: Path) -> None:
     """Draw a finished run's report again. Fits nothing."""
+    from diabfw_kit.folders import Destination
+    from diabfw_kit.ledger import recover
     from diabfw_reports.report import Report
 
+    recover(folder)
     run = diabfw.open_run(folder)
     owner = "validation" if run.record.validation is not None else "run"
-    destination = diabfw.Destination(folder, owner, [_PAGE], name="report", amend=True)
+    destination = Destination(folder, owner, [_PAGE], name="report", amend=True)
     with destination.staging() as scratch:
         Report().draw(run, scratch)
         kept = destination.in_the_way(scratch)

@@ -27,7 +27,7 @@ def reproduce(
     no_cache: bool,
 ) -> None:
     """Set each paper's claims beside its protocol and a leak-free study."""
-    from diabfw import Destination
+    from diabfw_kit.folders import Destination
     from diabfw_reproduce import measuring, writing
     from diabfw_reproduce.paper import paper_of
 

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import click
 
-import diabfw
 from diabfw import InputError, hookimpl
 from diabfw_serving.commands.options import reading_options
 
@@ -34,6 +33,7 @@ def predict(
     decimal: str | None,
 ) -> None:
     """Give each row of a table its risk and decision."""
+    from diabfw_kit.folders import Destination
     from diabfw_kit.tables.dataset import check_encoding
     from diabfw_serving.model import load, model_file
     from diabfw_serving.predict import write_risks
@@ -45,7 +45,7 @@ def predict(
     destination = None
     if out:
         owner = f"predict-{uuid.uuid5(uuid.NAMESPACE_URL, ascii(out.name))}"  # One for each file.
-        destination = diabfw.Destination(
+        destination = Destination(
             out.parent, owner, [out.name], name="risks", overwrite=overwrite, inputs=inputs
         )
     model = load(model_path)

@@ -13,7 +13,7 @@ def cache() -> None:
 @cache.command()
 def show() -> None:
     """Print the cache's folder, size and limit."""
-    from diabfw_cache.store import cache_folder, cache_limit, cached_files
+    from diabfw_storage.cache import cache_folder, cache_limit, cached_files
 
     sizes = [size for _, size, _ in cached_files()]
     used = f"{sum(sizes) / 1e6:,.1f} of {cache_limit() / 1e6:,.0f} MB"
@@ -23,7 +23,7 @@ def show() -> None:
 @cache.command()
 def clear() -> None:
     """Delete every fitted fold and compiled network. Downloaded tables stay."""
-    from diabfw_cache.store import cache_folder, clear_cache
+    from diabfw_storage.cache import cache_folder, clear_cache
 
     clear_cache()
     click.echo(f"Cleared {cache_folder()}")

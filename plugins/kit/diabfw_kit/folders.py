@@ -9,8 +9,8 @@ import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from diabfw.contracts.errors import InputError
-from diabfw.output.ledger import (
+from diabfw import InputError, Staging
+from diabfw_kit.ledger import (
     LEDGERS,
     UNFINISHED,
     Ledger,
@@ -23,7 +23,7 @@ from diabfw.output.ledger import (
 _MOST_NAMED = 5
 
 
-class Destination:
+class Destination(Staging):
     """A folder for a command's files. It is checked at once, and untouched until they are whole.
 
     `owner` names the command: only what the same owner wrote can be replaced, and only with
@@ -90,7 +90,6 @@ class Destination:
         return [name for name in taken if checksum(scratch / name) != checksum(self.folder / name)]
 
     def spare_earlier(self) -> None:
-        """The new files are incomplete, so they must not take the place of earlier ones."""
         self._is_whole = False
 
     @contextlib.contextmanager

@@ -1,1 +1,0 @@
-"""Keeps fitted folds on disk, and `diabfw cache`."""

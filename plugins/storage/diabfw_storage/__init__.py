@@ -1,0 +1,1 @@
+"""Keeps runs' folders and fitted folds on disk."""
