@@ -8,6 +8,7 @@ import itertools
 import sys
 from concurrent.futures import ProcessPoolExecutor
 
+import attrs
 import numpy as np
 import pandas as pd
 
@@ -63,7 +64,7 @@ def simulate(job):
         "scenario": name,
         "rows": rows,
         "true": true,
-        **results["models"]["raw/m"]["metrics"]["auc"],
+        **attrs.asdict(results.models["raw/m"].metrics["auc"]),
     }
 
 

@@ -16,7 +16,7 @@ from diabfw.contracts.hooks import Defaults, Hooks, hookimpl, implementations
 if TYPE_CHECKING:
     import click
 
-    from diabfw.contracts.stages import Component
+    from diabfw.contracts.component import Component
 
 T = TypeVar("T")
 C = TypeVar("C", bound="Component")
@@ -81,7 +81,7 @@ def register(plugin: T, name: str = "") -> T:
     A class is named in snake case unless `name` is given, and replaces one registered under that
     name before. So it suits a notebook, and can be a decorator.
     """
-    from diabfw.contracts.stages import INTERFACES
+    from diabfw.contracts.interfaces import INTERFACES
 
     if not isinstance(plugin, type):
         implementations(plugin)

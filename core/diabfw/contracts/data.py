@@ -97,6 +97,23 @@ def side_by_side(parts: Sequence[Features]) -> Features:
 
 
 @attrs.frozen(eq=False)
+class FollowUp:
+    """How long each row was followed, in years, for the risk within `horizon` years."""
+
+    time: Floats = attrs.field(converter=_read_only)
+    ended: Ints = attrs.field(converter=_read_only)
+    """0 where it was censored, 1 where it became a case, and 2 for a competing event."""
+    horizon: float
+
+    def __getitem__(self, rows: Ints | Bools) -> "FollowUp":
+        return FollowUp(self.time[rows], self.ended[rows], self.horizon)
+
+
+def _taken(optional: Any, rows: Ints | Bools) -> Any:
+    return None if optional is None else optional[rows]
+
+
+@attrs.frozen(eq=False)
 class Sample:
     """Training rows. Rows with one number in `groups` must stay together in any further split."""
 
@@ -105,12 +122,19 @@ class Sample:
     groups: Ints = attrs.field(converter=_read_only)
     validation: "Sample | None" = None
     """Rows set aside from the training rows, given only to a stage that stops early."""
+    weight: Floats | None = attrs.field(
+        default=None, converter=attrs.converters.optional(_read_only)
+    )
+    """Given only to a stage that accepts `"weights"`."""
+    follow_up: FollowUp | None = None
+    """Given only to a stage that accepts `"follow-up"`."""
 
     def __len__(self) -> int:
         return len(self.outcome)
 
     def take(self, rows: Ints | Bools) -> "Sample":
-        return Sample(self.features.take(rows), self.outcome[rows], self.groups[rows])
+        taken = self.features.take(rows), self.outcome[rows], self.groups[rows]
+        return Sample(*taken, None, _taken(self.weight, rows), _taken(self.follow_up, rows))
 
 
 @attrs.frozen(eq=False)
@@ -119,11 +143,19 @@ class Resampled:
     outcome: Ints
     origins: Ints
     """Each row's position in the sample that it came from, or SYNTHETIC."""
+    weight: Floats | None = None
+    """For weighted rows; by default, each keeps the weight of its origin."""
 
-    def inherit(self, groups: Ints) -> Ints:
-        """Each row's group. A synthetic row is a group of its own."""
-        fresh = groups.max() + 1 + np.arange(len(self.origins))
-        return np.where(self.origins == SYNTHETIC, fresh, groups[self.origins])
+    def as_sample(self, before: Sample) -> Sample:
+        """A row inherits from its origin. A synthetic row is a group of its own."""
+        is_new, groups = self.origins == SYNTHETIC, before.groups[self.origins]
+        lacks_weights = before.weight is not None and self.weight is None
+        if is_new.any() and (lacks_weights or before.follow_up):
+            raise ValueError("it made up rows that have no weight or no follow-up")
+        groups = np.where(is_new, before.groups.max() + 1 + np.arange(len(is_new)), groups)
+        weight = _taken(before.weight, self.origins) if self.weight is None else self.weight
+        follow_up = _taken(before.follow_up, self.origins)
+        return Sample(self.features, self.outcome, groups, None, weight, follow_up)
 
 
 @attrs.frozen
@@ -163,6 +195,9 @@ class Cohort:
     """Each row's position among the file's data rows, or SYNTHETIC."""
     groups: Ints = attrs.Factory(lambda self: np.arange(len(self.outcome)), takes_self=True)
     """One number for each patient."""
+    weight: Floats | None = None
+    """How much each row counts, where they differ, as in a survey."""
+    follow_up: FollowUp | None = None
     aside: Features = attrs.Factory(
         lambda self: Features(np.empty((len(self.outcome), 0)), ()), takes_self=True
     )
@@ -197,13 +232,19 @@ class Cohort:
         kept = self.predictors.select(n for n, name in enumerate(known) if name not in wanted)
         return attrs.evolve(self, predictors=kept, aside=side_by_side([self.aside, moved]))
 
-    def weights(self) -> Floats:
-        """Weights with a mean of 1 that give the rows the population's prevalence."""
+    @property
+    def sample(self) -> Sample:
+        """All its rows, as a stage is given them."""
+        return Sample(self.predictors, self.outcome, self.groups, None, self.weight, self.follow_up)
+
+    def scoring_weights(self) -> Floats:
+        """Each row's weight, times what gives the rows the population's prevalence."""
+        weight = np.ones(len(self)) if self.weight is None else self.weight
         if self.prevalence is None:
-            return np.ones(len(self))
-        share = self.outcome.mean()
+            return weight
+        share = np.average(self.outcome, weights=self.weight)
         by_class = np.array([(1 - self.prevalence) / (1 - share), self.prevalence / share])
-        return by_class[self.outcome]
+        return np.asarray(weight * by_class[self.outcome])
 
     def noting(self, *findings: Finding) -> "Cohort":
         return attrs.evolve(self, findings=(*self.findings, *findings))
@@ -228,7 +269,7 @@ class Predictions:
     decision: Bools
     risk: Floats
     weight: Floats = attrs.Factory(lambda self: np.ones(len(self.outcome)), takes_self=True)
-    """1, except where rows are weighted to the population's prevalence."""
+    """1, except where the cohort has weights or a `prevalence`."""
 
     def take(self, rows: Ints | Bools | slice) -> "Predictions":
         return Predictions(*(values[rows] for values in attrs.astuple(self, recurse=False)))
@@ -240,6 +281,8 @@ class Ballots:
 
     scores: Floats
     decisions: Bools
+    weight: Floats | None = None
+    """For held-out training rows, where they have weights."""
 
 
 @attrs.frozen(eq=False)

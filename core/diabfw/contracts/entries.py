@@ -10,7 +10,7 @@ import attrs
 from diabfw.contracts.errors import InputError
 
 if TYPE_CHECKING:
-    from diabfw.contracts.stages import Component
+    from diabfw.contracts.component import Component
 
 API_VERSION = 1
 """The version of the plugin interface. A component states its own as `api_version`."""
@@ -60,7 +60,7 @@ def _load(entry: Entry) -> "type[Component]":
 
 
 def _mistakes(offered: "type[Component]", kind: str) -> Iterator[str]:
-    from diabfw.contracts.stages import INTERFACES
+    from diabfw.contracts.interfaces import INTERFACES
 
     if (version := getattr(offered, "api_version", API_VERSION)) != API_VERSION:
         stale = "diabfw" if isinstance(version, int) and version > API_VERSION else "the plugin"

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from diabfw.contracts.backends import Staging, Store, Work
     from diabfw.contracts.data import Layout, Predictions
-    from diabfw.contracts.stages import Metric
+    from diabfw.contracts.observers import Metric
     from diabfw.contracts.views import Run
 
 hookspec = pluggy.HookspecMarker("diabfw")
@@ -38,6 +38,9 @@ class Defaults:
     tuner: str = ""
     calibrator: str = ""
     decider: str = ""
+    cure_for_missing: str = ""
+    """The step to advise where a stage refuses missing values."""
+    cure_for_categories: str = ""
     metrics: tuple[str, ...] = ()
     audits: tuple[str, ...] = ()
     analyses: tuple[str, ...] = ()

@@ -45,10 +45,11 @@ def collect(plan: Plan, every: Sequence[Made]) -> Evaluation:
 
     def recalibrated() -> Predictor:
         assert final.model is not None
-        held_out = predictions[recipe.primary]
-        model = final.model.recalibrated(recipe.calibrator, held_out)
+        held_out, weight = predictions[recipe.primary], study.cohort.weight
+        weight = None if weight is None else weight[positions]
+        model = final.model.recalibrated(recipe.calibrator, held_out, weight)
         ran.extend([model.calibration[0].part()] if model.calibration else [])
-        factor = odds_factor(study.cohort.prevalence, held_out.outcome)
+        factor = odds_factor(study.cohort.prevalence, held_out.outcome, weight)
         return attrs.evolve(model, odds_factor=factor)
 
     view = RunView(

@@ -12,9 +12,9 @@ from diabfw.contracts.backends import Store
 from diabfw.contracts.context import Context
 from diabfw.contracts.data import Floats, Predictions, Split
 from diabfw.contracts.errors import Fault, InputError, StageError
+from diabfw.contracts.observers import Analysis
 from diabfw.contracts.options import Values
 from diabfw.contracts.record import Fit, Part
-from diabfw.contracts.stages import Analysis
 from diabfw.contracts.views import FoldView
 from diabfw.engine.fitted import OWN_THRESHOLD, Batch
 from diabfw.engine.guards import blaming, checked_scores
@@ -107,7 +107,7 @@ class Fold:
             self._open, self._predictors = Once(self._divide), Memo()
 
     def _divide(self) -> tuple[TrainingSet, Batch]:
-        sample = self.study.sample
+        sample = self.study.cohort.sample
         test = sample.take(self.split.test)
         leaked = test.outcome if self.study.recipe.leaks.refit_on_test else None
         rows = functools.partial(sample.take, self.split.train)
@@ -128,7 +128,7 @@ class Fold:
 
     def _predictions(self, scores: Floats, threshold: float, risks: Floats) -> Predictions:
         cohort, test = self.study.cohort, self.split.test
-        weights = cohort.weights()[test]
+        weights = cohort.scoring_weights()[test]
         return Predictions(cohort.outcome[test], scores, scores > threshold, risks, weights)
 
     def _fit_final(self, node: Result) -> None:

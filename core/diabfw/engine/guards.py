@@ -7,18 +7,16 @@ from typing import TypeVar, get_args
 
 import numpy as np
 
-from diabfw.contracts.data import Features, Floats
+import diabfw.registry as registry
+from diabfw.contracts.component import ANY_INPUT, Irregularity
+from diabfw.contracts.data import Features, Floats, FollowUp, Sample
 from diabfw.contracts.errors import InputError, StageError
 from diabfw.contracts.record import Part
-from diabfw.contracts.stages import Irregularity
 from diabfw.recipe.graph import Use
 
 T = TypeVar("T")
 
-_CURES: dict[Irregularity, tuple[str, str]] = {
-    "missing": ("missing values", "impute"),
-    "categories": ("unencoded categories", "encode"),
-}
+_NOUNS = {"missing": "missing values", "categories": "unencoded categories"}
 
 
 class _PlacedError(InputError):
@@ -56,20 +54,38 @@ def irregular_columns(features: Features) -> dict[Irregularity, list[str]]:
     return {kind: names for kind, names in found.items() if names}
 
 
-def refusals(use: Use, irregular: dict[Irregularity, list[str]]) -> list[str]:
+def refusals(use: Use, irregular: dict[Irregularity, list[str]]) -> Iterator[str]:
     """Why this component cannot take such features."""
+    for kind, names in irregular.items():
+        if kind not in use.component.accepts:
+            cure = getattr(registry.defaults(), f"cure_for_{kind}")
+            yield (
+                f"{use.written} cannot take {_NOUNS[kind]}, which it would get in "
+                f"{', '.join(map(repr, names[:3]))}{', ...' if names[3:] else ''}"
+                + f'; add {{ use = "{cure}" }} to the steps before it'
+                * bool(cure)
+            )
+
+
+def row_refusals(use: Use, weight: Floats | None, follow_up: FollowUp | None) -> list[str]:
+    """Why this component cannot take such rows. It is never run without what they have."""
     return [
-        f"{use.written} cannot take {_CURES[kind][0]}, which it would get in "
-        f"{', '.join(map(repr, names[:3]))}{', ...' if names[3:] else ''}; "
-        f'add {{ use = "{_CURES[kind][1]}" }} to the steps before it'
-        for kind, names in irregular.items()
-        if kind not in use.component.accepts
+        f"{use.written} cannot take {kind}, which these rows have; use another {use.entry.kind}"
+        for kind, given in (("weights", weight), ("follow-up", follow_up))
+        if given is not None and kind not in use.component.accepts
     ]
 
 
+def trainable(use: Use, train: Sample) -> Sample:
+    acceptable(use, train.features)
+    if reasons := row_refusals(use, train.weight, train.follow_up):
+        raise InputError(*reasons)
+    return train
+
+
 def acceptable(use: Use, features: Features) -> Features:
-    is_choosy = len(use.component.accepts) < len(_CURES)
-    if is_choosy and (reasons := refusals(use, irregular_columns(features))):
+    is_choosy = not ANY_INPUT.issubset(use.component.accepts)
+    if is_choosy and (reasons := list(refusals(use, irregular_columns(features)))):
         raise InputError(*reasons)
     return features
 

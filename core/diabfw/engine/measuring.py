@@ -4,8 +4,8 @@ import numpy as np
 
 import diabfw.registry as registry
 from diabfw.contracts.data import Layout, Predictions
+from diabfw.contracts.observers import Metric, UndefinedMetricError
 from diabfw.contracts.record import ByFold, Estimate
-from diabfw.contracts.stages import Metric, UndefinedMetricError
 from diabfw.engine.guards import blaming
 from diabfw.recipe.graph import Use
 

@@ -6,11 +6,12 @@ from typing import Any
 import attrs
 import numpy as np
 
+from diabfw.contracts.component import Fitted
 from diabfw.contracts.data import Column, Features, Floats, Ints, Predictions, Split
 from diabfw.contracts.errors import InputError
 from diabfw.contracts.predictor import Predictor
 from diabfw.contracts.record import Fit
-from diabfw.contracts.stages import Calibration, Fitted
+from diabfw.contracts.stages import Calibration
 from diabfw.contracts.state import State
 from diabfw.engine.fitted import (
     Batch,
@@ -21,7 +22,7 @@ from diabfw.engine.fitted import (
     FittedVote,
     models_of,
 )
-from diabfw.engine.guards import blaming, checked_fit, checked_scores
+from diabfw.engine.guards import blaming, checked_fit, checked_scores, row_refusals
 from diabfw.recipe.graph import Use
 from diabfw.recipe.parsing import Parser
 
@@ -70,12 +71,19 @@ class FittedPredictor(Predictor):
         place = int(split.repeat), int(split.fold)
         return Fit(*place, self.threshold, recalibrated, tuned, sentence, details)
 
-    def recalibrated(self, use: Use | None, held_out: Predictions) -> "FittedPredictor":
+    def recalibrated(
+        self, use: Use | None, held_out: Predictions, weight: Floats | None
+    ) -> "FittedPredictor":
         """With its risks fitted to the scores of rows that it was not fitted on."""
         if use is None:
             raise InputError("its scores are not risks, so the recipe needs a [calibration]")
         with blaming(use):
-            fitted = checked_fit(use, use.component.fit(held_out.score, held_out.outcome))
+            if reasons := row_refusals(use, weight, None):
+                raise InputError(*reasons)
+            weighted = {} if weight is None else {"weight": weight}
+            fitted = checked_fit(
+                use, use.component.fit(held_out.score, held_out.outcome, **weighted)
+            )
         return attrs.evolve(self, calibration=(use, fitted))
 
     def state(self) -> State:
@@ -85,10 +93,10 @@ class FittedPredictor(Predictor):
         return restore_predictor, (self.state(),)
 
 
-def odds_factor(prevalence: float | None, outcome: Ints) -> float:
+def odds_factor(prevalence: float | None, outcome: Ints, weight: Floats | None) -> float:
     if prevalence is None:
         return 1.0
-    share = float(outcome.mean())
+    share = float(np.average(outcome, weights=weight))
     return prevalence / (1 - prevalence) * (1 - share) / share
 
 

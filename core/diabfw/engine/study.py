@@ -8,16 +8,17 @@ import attrs
 import numpy as np
 
 from diabfw.contracts.context import Context
-from diabfw.contracts.data import SYNTHETIC, Cohort, Finding, Sample, Split
+from diabfw.contracts.data import SYNTHETIC, Cohort, Finding, Split
 from diabfw.contracts.errors import Fault, InputError
 from diabfw.contracts.options import Values
 from diabfw.contracts.record import Part
-from diabfw.contracts.stages import DataRequest, Irregularity
+from diabfw.contracts.stages import DataRequest
 from diabfw.engine.fitted import FittedStep
-from diabfw.engine.guards import blaming, described, irregular_columns, refusals
+from diabfw.engine.foresight import unacceptable_inputs, unacceptable_rows, untrainable
+from diabfw.engine.guards import blaming, described
 from diabfw.engine.seeds import derive_seed
 from diabfw.engine.training import fit_component, resample
-from diabfw.recipe.graph import FeatureSet, ModelNode, Node, Use, nodes_of, parts_of
+from diabfw.recipe.graph import Use, nodes_of, parts_of
 from diabfw.recipe.loading import Recipe, RecipeError, RecipeSource, load_recipe
 
 if TYPE_CHECKING:
@@ -37,10 +38,6 @@ class Study:
     """The cohort before any step that a published protocol runs on the whole table."""
     ran: tuple[Part, ...]
     """The components that made it."""
-
-    @property
-    def sample(self) -> Sample:
-        return _as_sample(self.cohort)
 
 
 def prepare(
@@ -82,17 +79,19 @@ def _prepare(recipe: Recipe, frame: "pd.DataFrame | None") -> Study:
     cohort = cohort.noting(*audit(recipe.audits, cohort))
     # A published protocol is there to be measured with its leaks.
     faults = [] if recipe.as_published else _giveaways(cohort)
+    if refused := list(unacceptable_rows(recipe, cohort)):
+        raise InputError(*faults, *refused)
     as_read = cohort
     for use in recipe.before_split:
         cohort = _run_before_split(use, cohort, derive_seed(recipe.settings.seed, use.path))
-    faults += list(_unacceptable_inputs(recipe, cohort))
+    faults += list(unacceptable_inputs(recipe, cohort))
     try:
         proposed = _split(recipe.evaluation, cohort, recipe.settings.seed, recipe.leaks.split_seed)
     except InputError as error:
         raise InputError(*faults, *error.faults) from None
     splits = [_without_test_patients(split, cohort) for split in proposed]
     removed = tuple(len(a.train) - len(b.train) for a, b in zip(proposed, splits, strict=True))
-    faults += _untrainable(recipe, cohort, splits, removed)
+    faults += untrainable(recipe, cohort, splits, removed)
     if faults:
         raise InputError(*faults)
     ran = described([recipe.data, *recipe.audits, *recipe.before_split, recipe.evaluation])
@@ -138,16 +137,15 @@ def _giveaways(cohort: Cohort) -> list[Fault]:
     return faults
 
 
-def _as_sample(cohort: Cohort) -> Sample:
-    return Sample(cohort.predictors, cohort.outcome, cohort.groups)
-
-
 def _load(data: Use, evaluation: Use | None, request: DataRequest) -> Cohort:
     request = attrs.evolve(request, aside=evaluation.component.columns if evaluation else ())
     with blaming(data):
         cohort: Cohort = data.component.load(request)
         if not np.isin(cohort.outcome, (0, 1)).all() or len(cohort.predictors) != len(cohort):
             raise ValueError("it must give one outcome, 0 or 1, for each row of predictors")
+        weight = np.ones(len(cohort)) if cohort.weight is None else cohort.weight
+        if weight.shape != (len(cohort),) or not (np.isfinite(weight) & (weight >= 0)).all():
+            raise ValueError("it must give one weight, of 0 or more, for each row")
         cohort = cohort.setting_aside(request.aside)
         cases = int(cohort.outcome.sum())
         if cases in (0, len(cohort)):
@@ -161,7 +159,7 @@ def _load(data: Use, evaluation: Use | None, request: DataRequest) -> Cohort:
 
 
 def _run_before_split(use: Use, cohort: Cohort, seed: int) -> Cohort:
-    whole, context = _as_sample(cohort), Context(seed)
+    whole, context = cohort.sample, Context(seed)
     if use.entry.kind != "resampler":
         step = FittedStep(use, fit_component(use, whole, context))
         return attrs.evolve(cohort, predictors=step.transform(cohort.predictors))
@@ -177,6 +175,8 @@ def _run_before_split(use: Use, cohort: Cohort, seed: int) -> Cohort:
         outcome=made.outcome,
         rows=np.where(is_new, SYNTHETIC, cohort.rows[origins]),
         groups=np.where(is_new, cohort.groups.max() + 1 + np.arange(len(made)), made.groups),
+        weight=made.weight,
+        follow_up=made.follow_up,
         parts={},
         ingredients=None,
         aside=cohort.aside.take(np.where(is_new, anywhere, origins)),
@@ -200,47 +200,6 @@ def _without_test_patients(split: Split, cohort: Cohort) -> Split:
     """Whatever the splitter, no patient is on both sides."""
     shared = np.isin(cohort.groups[split.train], cohort.groups[split.test])
     return attrs.evolve(split, train=split.train[~shared])
-
-
-def _unacceptable_inputs(recipe: Recipe, cohort: Cohort) -> Iterator[Fault]:
-    """Follow missing values and categories through the graph to a stage that refuses them."""
-    at_start = irregular_columns(cohort.predictors)
-    after: dict[Node, dict[Irregularity, list[str]]] = {}
-    for node in nodes_of(recipe.results.values()):
-        if isinstance(node, FeatureSet):
-            inherited = {kind: names for each in node.inputs for kind, names in after[each].items()}
-            irregular = inherited if node.inputs else at_start
-            for step in node.steps:
-                yield from (Fault(step.path, reason) for reason in refusals(step, irregular))
-                irregular = {k: v for k, v in irregular.items() if k in step.component.passes_on}
-            after[node] = irregular
-        elif isinstance(node, ModelNode):
-            for reason in refusals(node.use, after[node.features]):
-                yield Fault(node.use.path, f"on feature set {node.features.name!r}, {reason}")
-
-
-def _untrainable(
-    recipe: Recipe, cohort: Cohort, splits: list[Split], removed: tuple[int, ...]
-) -> Iterator[Fault]:
-    counts = np.array([np.bincount(cohort.outcome[s.train], minlength=2) for s in splits])
-    worst = int(counts.min(axis=1).argmin())
-    if not counts[worst].all():
-        gone = (
-            f", once {removed[worst]:,} rows of its test patients leave" if removed[worst] else ""
-        )
-        yield Fault(
-            "evaluation",
-            f"fold {splits[worst].fold} would train on {counts[worst, 1]:,} cases and "
-            f"{counts[worst, 0]:,} non-cases{gone}; it needs both, so choose another split",
-        )
-        return
-    for result in recipe.results.values():
-        expected = counts[worst]
-        for use in result.all_uses() if isinstance(result, ModelNode) else ():
-            outcome = np.repeat([0, 1], expected)
-            yield from (Fault(use.path, reason) for reason in use.component.objections(outcome))
-            if use.entry.kind == "resampler":
-                expected = use.component.expected_counts(expected)
 
 
 def _findings(recipe: Recipe, removed: tuple[int, ...]) -> Iterator[Finding]:

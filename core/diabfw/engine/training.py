@@ -26,7 +26,7 @@ from diabfw.engine.fitted import (
     ballots,
     join,
 )
-from diabfw.engine.guards import acceptable, blaming, checked_features, checked_fit
+from diabfw.engine.guards import blaming, checked_features, checked_fit, trainable
 from diabfw.engine.once import Memo, Once
 from diabfw.engine.partition import deal, inner_folds
 from diabfw.engine.predictor import FittedPredictor, odds_factor
@@ -74,19 +74,17 @@ class InnerFold:
 def resample(use: Use, train: Sample, context: Context) -> tuple[Sample, Ints]:
     """The resampled rows, and where each came from."""
     with blaming(use):
-        acceptable(use, train.features)
-        made = use.component.resample(train, context)
-        features = checked_features(made.features, len(made.outcome))
+        made = use.component.resample(trainable(use, train), context)
+        checked_features(made.features, len(made.outcome))
         if len(np.unique(made.outcome)) < 2:
             raise InputError(f"leaves {len(made.outcome)} training rows, without both classes")
-        return Sample(features, made.outcome, made.inherit(train.groups)), made.origins
+        return made.as_sample(train), made.origins
 
 
 def fit_component(use: Use, train: Sample, context: Context) -> Any:
     context.checkpoint()
     with blaming(use):
-        acceptable(use, train.features)
-        return checked_fit(use, use.component.fit(train, context))
+        return checked_fit(use, use.component.fit(trainable(use, train), context))
 
 
 class TrainingSet:
@@ -106,13 +104,14 @@ class TrainingSet:
 
     def predictor(self, node: Result, *, own: bool = True) -> FittedPredictor:
         """The recipe's `[decision]` and `[calibration]` are for its `own` results alone."""
-        recipe, factor = self._recipe, odds_factor(self._workshop.prevalence, self._rows().outcome)
+        recipe, rows = self._recipe, self._rows()
+        factor = odds_factor(self._workshop.prevalence, rows.outcome, rows.weight)
         threshold = self._threshold(node) if own else OWN_THRESHOLD
         made = FittedPredictor(self.fit(node), threshold, None, factor)
         asked = own and recipe.settings.calibration is not None
         if not asked and (recipe.as_published or self._gives_risk(node)):
             return made
-        return made.recalibrated(recipe.calibrator, self._held_out(node))
+        return made.recalibrated(recipe.calibrator, self._held_out(node), self._held_out_weight())
 
     def fit(self, node: Result) -> FittedResult:
         if isinstance(node, Vote):
@@ -144,8 +143,12 @@ class TrainingSet:
         return self._memo((node, "threshold"), choose)
 
     def _held_out(self, node: Result) -> Predictions:
-        scores = self.held_out_scores(node)
-        return Predictions(self._held_out_outcome(), scores, scores > OWN_THRESHOLD, scores)
+        return self._as_predictions(self.held_out_scores(node), self._held_out_rows())
+
+    def _as_predictions(self, scores: Floats, positions: Ints) -> Predictions:
+        rows = self._rows()
+        weight = np.ones(len(positions)) if rows.weight is None else rows.weight[positions]
+        return Predictions(rows.outcome[positions], scores, scores > OWN_THRESHOLD, scores, weight)
 
     def _gives_risk(self, node: Result) -> bool:
         if isinstance(node, ModelNode):
@@ -173,7 +176,10 @@ class TrainingSet:
 
     def _identity(self) -> str:
         samples = [self._rows(), *([self._validation()] if self._validation else [])]
-        contents = [(s.features.values, s.features.columns, s.outcome, s.groups) for s in samples]
+        contents = [
+            (s.features.values, s.features.columns, s.outcome, s.groups, s.weight) for s in samples
+        ]
+        contents += [attrs.astuple(s.follow_up) for s in samples if s.follow_up]
         settings = self._recipe.settings
         return digest(
             [settings.seed, settings.inner, self._place, *(p for c in contents for p in c)]
@@ -294,8 +300,12 @@ class TrainingSet:
         counts = np.cumsum([np.bincount(outcome[f.positions], minlength=2) for f in folds], axis=0)
         return folds[: np.searchsorted(counts.min(axis=1), _ENOUGH_HELD_OUT) + 1]
 
-    def _held_out_outcome(self) -> Ints:
-        return np.concatenate([self._rows().outcome[f.positions] for f in self._held_out_folds()])
+    def _held_out_rows(self) -> Ints:
+        return np.concatenate([fold.positions for fold in self._held_out_folds()])
+
+    def _held_out_weight(self) -> Floats | None:
+        weight = self._rows().weight
+        return None if weight is None else weight[self._held_out_rows()]
 
     def _inner_scores(self, model: ModelNode, fold: InnerFold) -> Floats:
         """Only the scores of an inner fit are kept: a search makes hundreds of such fits."""
@@ -313,12 +323,12 @@ class TrainingSet:
 
     def _tuned(self, node: ModelNode) -> tuple[ModelNode, Mapping[str, Any]]:
         def predict(options: Mapping[str, Any]) -> list[Predictions]:
-            found = []
-            for fold in self._inner_folds():
-                scores = self._inner_scores(node.candidate(options), fold)
-                outcome = self._rows().outcome[fold.positions]
-                found.append(Predictions(outcome, scores, scores > OWN_THRESHOLD, scores))
-            return found
+            return [
+                self._as_predictions(
+                    self._inner_scores(node.candidate(options), fold), fold.positions
+                )
+                for fold in self._inner_folds()
+            ]
 
         def search() -> tuple[ModelNode, Mapping[str, Any]]:
             self._workshop.record(node)
@@ -341,7 +351,8 @@ class TrainingSet:
 
         def held_out() -> tuple[Ballots, Ints]:
             scores = [self.held_out_scores(member) for member in node.inputs]
-            return ballots(scores, thresholds), self._held_out_outcome()
+            weighted = attrs.evolve(ballots(scores, thresholds), weight=self._held_out_weight())
+            return weighted, self._rows().outcome[self._held_out_rows()]
 
         described = Members(tuple(member.name for member in members), held_out)
         with blaming(node.use):

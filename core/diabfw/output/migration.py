@@ -8,8 +8,8 @@ import attrs
 
 from diabfw.contracts.entries import Entry
 from diabfw.contracts.errors import InputError
+from diabfw.contracts.observers import Writer
 from diabfw.contracts.record import Record
-from diabfw.contracts.stages import Writer
 from diabfw.recipe.documents import Document, read_document
 from diabfw.recipe.graph import Use, nodes_of, parts_of, recorded
 from diabfw.recipe.loading import build_recipe

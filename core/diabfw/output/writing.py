@@ -96,6 +96,8 @@ def _write_predictions(path: Path, view: RunView) -> None:
             columns = place | {"model": pa.repeat(name, len(rows)), "outcome": made.outcome}
             columns |= {"score": made.score, "decision": made.decision.astype(np.int8)}
             columns |= {"risk": made.risk}
+            if view.cohort.weight is not None or view.cohort.follow_up:
+                columns["weight"] = made.weight
             # Names hold no comma or quote. Arrow writes the shortest digits that read back exactly.
             options = csv.WriteOptions(
                 include_header=not file.tell(), quoting_style="none", quoting_header="none"

@@ -132,6 +132,10 @@ class Vote:
     def lineage(self) -> "tuple[Node, ...]":
         return (*nodes_of(self.inputs), self)
 
+    @property
+    def gives_risk(self) -> bool:
+        return bool(self.use.component.gives_risk) and all(each.gives_risk for each in self.inputs)
+
 
 Result: TypeAlias = ModelNode | Vote
 Node: TypeAlias = FeatureSet | ModelNode | Vote

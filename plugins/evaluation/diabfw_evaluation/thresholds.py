@@ -1,6 +1,7 @@
 """Thresholds that are typed, or chosen from the scores of held-out training rows."""
 
 from collections.abc import Callable
+from typing import ClassVar
 
 import attrs
 import numpy as np
@@ -21,6 +22,8 @@ class Cutoff(Decider):
     )
     youden: bool = option("Maximise sensitivity plus specificity on held-out training rows.", False)
 
+    accepts: ClassVar = frozenset({"weights"})
+
     def __attrs_post_init__(self) -> None:
         given = [self.threshold, self.sensitivity, self.specificity, self.youden or None]
         if len(given) - given.count(None) > 1:
@@ -34,7 +37,8 @@ class Cutoff(Decider):
         distinct, place = np.unique(rows.score, return_inverse=True)
         middles = (distinct[:-1] + distinct[1:]) / 2
         cuts = np.r_[np.nextafter(distinct[0], -1), middles, distinct[-1]]
-        below = [np.r_[0, np.bincount(place, rows.outcome == label).cumsum()] for label in (0, 1)]
+        by_class = (rows.weight * (rows.outcome == label) for label in (0, 1))
+        below = [np.r_[0, np.bincount(place, weight).cumsum()] for weight in by_class]
         specificity, sensitivity = below[0] / below[0][-1], 1 - below[1] / below[1][-1]
         if self.sensitivity is not None:
             return float(cuts[sensitivity >= self.sensitivity - 1e-12][-1])

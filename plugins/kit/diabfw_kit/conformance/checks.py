@@ -58,7 +58,7 @@ def _one_row(trial: Trial) -> None:
 
 
 def _copes_with(shape: str, trial: Trial) -> None:
-    takes = getattr(trial.component, "accepts", diabfw.ANY_INPUT)
+    takes = trial.component.accepts if trial.kind in _GIVEN_FEATURES else diabfw.ANY_INPUT
     if shape in diabfw.ANY_INPUT and shape not in takes:
         raise NotApplicableError("it does not accept them, so the runner gives it none")
     outputs = [each for each in trial.output(shape) if isinstance(each, np.ndarray)]

@@ -1,0 +1,119 @@
+"""What every component and everything fitted have in common."""
+
+import functools
+import inspect
+from abc import ABC
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from types import SimpleNamespace
+from typing import (
+    ClassVar,
+    Literal,
+    TypeAlias,
+    get_args,
+    get_type_hints,
+)
+
+import attrs
+
+from diabfw.contracts.entries import API_VERSION
+from diabfw.contracts.hooks import implementations
+from diabfw.contracts.options import Values
+from diabfw.contracts.state import State, from_state, to_state
+
+Irregularity: TypeAlias = Literal["missing", "categories", "weights", "follow-up"]
+ANY_INPUT: frozenset[Irregularity] = frozenset({"missing", "categories"})
+"""For `accepts`: any features. Weights and follow-up must each be named."""
+
+_UNBUILT = type(attrs.field())
+
+
+class Component:
+    """A frozen attrs class whose fields are its recipe options."""
+
+    accepts: ClassVar[frozenset[Irregularity]] = frozenset()
+    """What it can take: `"missing"` values, `"categories"`, `"weights"` and `"follow-up"`. A
+    recipe that would give it anything else is refused before any training."""
+
+    imports: ClassVar[tuple[str, ...]] = ()
+    """Slow modules that the component imports inside its methods. The runner loads them once,
+    before its threads start, and records their libraries' versions."""
+
+    environment: ClassVar[tuple[str, ...]] = ()
+    """Environment variables that change its results, which the cache and a cluster then heed."""
+
+    api_version: ClassVar[int] = API_VERSION
+    """A plugin states the version that it was written for, and is refused by any other."""
+
+    example: ClassVar[Values] = {}
+    """Options for its example and its conformance checks. It must have any that are required."""
+
+    leak: ClassVar[str] = ""
+    """Why this component leaks, if it does. Only a paper's protocol may then use it."""
+
+    def describe(self) -> str:
+        """What it does with these options, in a sentence in the past tense, for a Methods section.
+
+        A class that does not define this itself gets a plain list of its settings, since its
+        parent's sentence might not be true of it.
+        """
+        return ""
+
+    @classmethod
+    def mistakes(cls) -> Iterator[str]:
+        """What its author got wrong. It is asked once, before the class is first used."""
+        for name in (name for name in dir(cls) if isinstance(getattr(cls, name), _UNBUILT)):
+            yield f"it declares the option {name!r}, but lacks @attrs.frozen above its class"
+        for field in attrs.fields(attrs.resolve_types(cls)):  # type: ignore[arg-type,type-var]
+            if field.type is None:
+                yield f"its option {field.name!r} needs a type, as in {field.name}: int = ..."
+        if not set(cls.accepts) <= set(get_args(Irregularity)):
+            yield f"accepts is a set of some of {get_args(Irregularity)}, not {cls.accepts!r}"
+        implementations(cls)
+
+
+class Fitted:
+    """What a `fit` returns: a frozen attrs class of arrays, bytes and JSON values."""
+
+    holds_rows: ClassVar[bool] = False
+    """Whether its state contains training rows, as that of nearest neighbours does."""
+
+    def state(self) -> State:
+        return to_state(self)
+
+    def details(self) -> Values:
+        """A few JSON values to record for each fold. A `note` among them becomes a finding."""
+        return {}
+
+    def curves(self) -> Mapping[str, Sequence[float]]:
+        """`loss`, `accuracy`, `validation_loss` and `validation_accuracy` after each round."""
+        return {}
+
+
+class Learner(Component, ABC):
+    """A component whose `fit` returns a `Fitted`."""
+
+    fit: Callable[..., Fitted]
+
+    def restore(self, state: State) -> Fitted:
+        """Rebuild what `fit` returned from its state; by default, as `fit`'s return type."""
+        return from_state(state, self.restored_as() or Fitted)
+
+    @classmethod
+    @functools.cache
+    def restored_as(cls) -> type | None:
+        """`fit`'s return type, unless the class has a `restore` of its own."""
+        if cls.restore is not Learner.restore:
+            return None
+        fit = inspect.unwrap(cls.fit)
+        only_return = SimpleNamespace(__annotations__={"it": fit.__annotations__.get("return")})
+        kind: type = get_type_hints(only_return, fit.__globals__)["it"]
+        return kind
+
+    @classmethod
+    def mistakes(cls) -> Iterator[str]:
+        yield from super().mistakes()
+        if (kind := cls.restored_as()) and not all(map(attrs.has, get_args(kind) or [kind])):
+            yield (
+                "its saved models could not be opened: annotate fit with the attrs class that it "
+                "returns, as in def fit(...) -> MyFit, or define restore"
+            )

@@ -1,0 +1,70 @@
+"""Refuses, by name and before any training, a stage that could not take what it would get."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from diabfw.contracts.component import Irregularity
+from diabfw.contracts.data import Cohort, Split
+from diabfw.contracts.errors import Fault
+from diabfw.engine.guards import irregular_columns, refusals, row_refusals
+from diabfw.recipe.graph import FeatureSet, ModelNode, Node, nodes_of, uses_of
+from diabfw.recipe.loading import Recipe
+
+
+def unacceptable_rows(recipe: Recipe, cohort: Cohort) -> Iterator[Fault]:
+    """Weights and follow-up reach every stage that learns from rows or reports on them."""
+    if cohort.weight is None and cohort.follow_up is None:
+        return
+    nodes = nodes_of(recipe.results.values())
+    uses = [*recipe.before_split, *(use for node in nodes for use in uses_of(node))]
+    needs_risks = not all(result.gives_risk for result in recipe.results.values())
+    recalibrates = recipe.settings.calibration is not None or needs_risks
+    uses += filter(None, [recipe.calibrator if recalibrates else None, recipe.decider])
+    for use in [*uses, *recipe.metrics.values(), *recipe.analyses.values(), *recipe.writers]:
+        yield from (
+            Fault(use.path, why) for why in row_refusals(use, cohort.weight, cohort.follow_up)
+        )
+    if recipe.leaks.refit_on_test:
+        yield Fault("leaks.refit_on_test", "cannot take weights or follow-up")
+
+
+def unacceptable_inputs(recipe: Recipe, cohort: Cohort) -> Iterator[Fault]:
+    """Follow missing values and categories through the graph to a stage that refuses them."""
+    at_start = irregular_columns(cohort.predictors)
+    after: dict[Node, dict[Irregularity, list[str]]] = {}
+    for node in nodes_of(recipe.results.values()):
+        if isinstance(node, FeatureSet):
+            inherited = {kind: names for each in node.inputs for kind, names in after[each].items()}
+            irregular = inherited if node.inputs else at_start
+            for step in node.steps:
+                yield from (Fault(step.path, reason) for reason in refusals(step, irregular))
+                irregular = {k: v for k, v in irregular.items() if k in step.component.passes_on}
+            after[node] = irregular
+        elif isinstance(node, ModelNode):
+            for reason in refusals(node.use, after[node.features]):
+                yield Fault(node.use.path, f"on feature set {node.features.name!r}, {reason}")
+
+
+def untrainable(
+    recipe: Recipe, cohort: Cohort, splits: list[Split], removed: tuple[int, ...]
+) -> Iterator[Fault]:
+    counts = np.array([np.bincount(cohort.outcome[s.train], minlength=2) for s in splits])
+    worst = int(counts.min(axis=1).argmin())
+    if not counts[worst].all():
+        gone = (
+            f", once {removed[worst]:,} rows of its test patients leave" if removed[worst] else ""
+        )
+        yield Fault(
+            "evaluation",
+            f"fold {splits[worst].fold} would train on {counts[worst, 1]:,} cases and "
+            f"{counts[worst, 0]:,} non-cases{gone}; it needs both, so choose another split",
+        )
+        return
+    for result in recipe.results.values():
+        expected = counts[worst]
+        for use in result.all_uses() if isinstance(result, ModelNode) else ():
+            outcome = np.repeat([0, 1], expected)
+            yield from (Fault(use.path, reason) for reason in use.component.objections(outcome))
+            if use.entry.kind == "resampler":
+                expected = use.component.expected_counts(expected)
