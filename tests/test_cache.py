@@ -109,3 +109,10 @@ def test_a_run_works_without_a_usable_cache_and_no_cache_writes_none(monkeypatch
     Path("file").write_text("")
     monkeypatch.setenv("DIABFW_CACHE", "file")
     assert run(recipe(), cohort(), cache=True).results["models"]
+
+
+def test_a_variable_that_changes_a_components_results_is_part_of_the_key(seen, monkeypatch):
+    monkeypatch.setattr("spies.SpyClassifier.environment", ("SPY_MODE",))
+    refitted(seen, cohort(100))
+    monkeypatch.setenv("SPY_MODE", "other")
+    assert refitted(seen, cohort(100))[0] == {"spy"}

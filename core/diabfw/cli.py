@@ -37,6 +37,7 @@ def diabfw() -> None:
 def main() -> None:
     """Exit with 0 when done, 2 when the user's input is wrong, and 1 for anything else."""
     try:
+        registry.manager().hook.diabfw_own_process()
         sys.exit(diabfw.main(prog_name="diabfw", standalone_mode=False) or 0)
     except click.ClickException as error:
         error.show()

@@ -67,6 +67,10 @@ class Hooks:
     def diabfw_command(self) -> "click.Command | None":
         """A subcommand. Its module goes in the group `diabfw.commands`, under its name."""
 
+    @hookspec
+    def diabfw_own_process(self) -> None:
+        """The command is starting. Only here may a plugin change the process for good."""
+
     @hookspec(firstresult=True)
     def diabfw_run_folds(
         self, work: "Work", scheduler: str | None, progress: Callable[[int], object]

@@ -1,7 +1,6 @@
 """Scores rows with a network. Training builds on this; a saved model needs nothing more."""
 
 import functools
-import os
 from typing import Any
 
 import flax.linen as nn
@@ -12,12 +11,6 @@ from flax.traverse_util import unflatten_dict
 from diabfw import Floats
 
 _ROWS_SCORED_AT_ONCE = 128
-
-# Lets XLA update a weight and its two moments in one pass. It can be set only this way, only before
-# JAX first computes, and is ignored by a version that does not know it.
-if "xla_backend_extra_options" not in (_flags := os.environ.get("XLA_FLAGS", "")):
-    _fusion = "--xla_backend_extra_options=xla_cpu_use_multi_output_fusion=true"
-    os.environ["XLA_FLAGS"] = f"{_flags} {_fusion}".strip()
 
 # Worth about 5% on a CPU with AVX-512; other backends ignore it.
 _COMPILER_OPTIONS = {

@@ -9,7 +9,6 @@ import functools
 import threading
 from collections import defaultdict
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import flax.linen as nn
@@ -20,6 +19,7 @@ import optax
 from flax.traverse_util import flatten_dict
 
 from diabfw import Context, Floats, Ints, Sample
+from diabfw_kit.networks.compiled import keeping_compiled_code_in
 from diabfw_kit.networks.forward import WithOutput, forward, jit
 from diabfw_kit.networks.optimizers import OPTIMIZERS
 from diabfw_kit.networks.prng import new_key
@@ -33,7 +33,6 @@ _MOST_VALUES_IN_A_BLOCK = 2**20
 # Two networks this large evict each other from the cache, so they take turns on all the cores.
 _WEIGHTS_THAT_FILL_THE_CACHE = 1_500_000
 _large_network = threading.Lock()
-_configuring = threading.Lock()
 
 
 @functools.partial(jit, static_argnums=(0, 1, 2))
@@ -72,7 +71,16 @@ def train_network(
     network: "Network", train: Sample, context: Context
 ) -> tuple[dict[str, Floats], dict[str, list[float]]]:
     """The trained weights, and each epoch's loss and accuracy."""
-    _keep_compiled_code_in(context.cache)
+    with keeping_compiled_code_in(context.cache):
+        weights, history = _train(network, train, context)
+        if context.cache:  # So that the code that scores is kept too.
+            forward(network.build(), weights, train.features.values[:1])
+    return weights, history
+
+
+def _train(
+    network: "Network", train: Sample, context: Context
+) -> tuple[dict[str, Floats], dict[str, list[float]]]:
     trainer = _Trainer(network, train, context)
     history: dict[str, list[float]] = defaultdict(list)
 
@@ -150,14 +158,3 @@ class _Trainer:
                 self.module, network.optimizer, self._state, block, steps, network.learning_rate
             )
             return np.asarray(logits)[:steps]
-
-
-def _keep_compiled_code_in(cache: Path | None) -> None:
-    from jax.experimental.compilation_cache import compilation_cache
-
-    folder = cache and str(cache / "compiled")
-    with _configuring:
-        if jax.config.values["jax_compilation_cache_dir"] != folder:
-            compilation_cache.reset_cache()
-            jax.config.update("jax_compilation_cache_dir", folder)
-            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
