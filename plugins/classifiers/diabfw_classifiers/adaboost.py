@@ -9,6 +9,7 @@ import numpy as np
 
 from diabfw import Classifier, Context, Floats, Sample, option
 from diabfw_classifiers.forest import Forest
+from diabfw_kit.wording import settings_of
 
 _CELLS_AT_ONCE = 32_768  # So that the running sums stay in the processor's cache.
 
@@ -84,3 +85,6 @@ class AdaBoost(Classifier):
             importance=np.bincount(feature, says, len(columns.values)) / says.sum(),
             logistic=True,
         )
+
+    def describe(self) -> str:
+        return f"AdaBoost on stumps was fitted {settings_of(self)}."

@@ -5,6 +5,7 @@ import numpy as np
 
 from diabfw import Classifier, Context, Features, Floats, Sample, Scorer, option
 from diabfw_kit.logistic import expit
+from diabfw_kit.wording import settings_of
 
 
 @attrs.frozen(eq=False)
@@ -36,3 +37,6 @@ class NaiveBayes(Classifier):
             np.array([rows.var(axis=0) + smoothing for rows in classes]),
             float(np.log(len(classes[1]) / len(classes[0]))),
         )
+
+    def describe(self) -> str:
+        return f"Gaussian naive Bayes was fitted {settings_of(self)}."

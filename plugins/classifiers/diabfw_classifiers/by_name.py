@@ -8,6 +8,7 @@ import attrs
 
 from diabfw import Context, Fault, InputError, Ints, option, suggest
 from diabfw_kit.estimators import EstimatorClassifier
+from diabfw_kit.wording import settings_of
 
 _OURS_TO_SET = ("random_state", "n_jobs")
 _MOST_ROWS = dict.fromkeys(("SVC", "NuSVC"), 50_000) | dict.fromkeys(
@@ -65,3 +66,6 @@ class ByName(EstimatorClassifier):
         if "random_state" in estimator.get_params(deep=False):
             estimator.set_params(random_state=context.seed)
         return estimator
+
+    def describe(self) -> str:
+        return f"scikit-learn's {self.name} was fitted {settings_of(self, 'name')}."

@@ -11,6 +11,7 @@ import numpy as np
 
 from diabfw import Context, Floats, option
 from diabfw_classifiers.boosting import Boosted, Booster, history_of
+from diabfw_kit.wording import settings_of
 
 
 class FittedCatboost(Boosted):
@@ -89,3 +90,6 @@ class Catboost(Booster):
         return FittedCatboost(
             saved, booster.get_feature_importance(thread_count=1), history, booster.tree_count_
         )
+
+    def describe(self) -> str:
+        return f"CatBoost was fitted {settings_of(self)}."

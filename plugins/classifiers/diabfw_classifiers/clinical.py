@@ -21,6 +21,7 @@ from diabfw import (
 )
 from diabfw_kit.logistic import expit
 from diabfw_kit.tables.words import SEXES, fold, squash
+from diabfw_kit.wording import settings_of
 
 Answers = Callable[[str], Floats]
 """An item's values: numbers, or 1 and 0. They are NaN where the table lacks the item."""
@@ -196,6 +197,9 @@ class Ada(_Score):
         "bmi",
     )
 
+    def describe(self) -> str:
+        return f"The ADA risk test was scored on the items at hand {settings_of(self)}."
+
 
 @attrs.frozen
 class Findrisc(_Score):
@@ -212,3 +216,6 @@ class Findrisc(_Score):
         *("age", "bmi", "waist", "male", "active", "daily_vegetables"),
         *("blood_pressure_medication", "high_glucose", "family_history", "distant_family_history"),
     )
+
+    def describe(self) -> str:
+        return f"FINDRISC was scored on the items at hand {settings_of(self)}."

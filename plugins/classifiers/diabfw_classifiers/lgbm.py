@@ -9,6 +9,7 @@ import numpy as np
 
 from diabfw import Context, Floats, option
 from diabfw_classifiers.boosting import Boosted, Booster, history_of
+from diabfw_kit.wording import settings_of
 
 
 class FittedLightgbm(Boosted):
@@ -73,3 +74,6 @@ class Lightgbm(Booster):
             history_of(list(logs.values()), "binary_logloss", "binary_error"),
             booster.best_iteration or booster.current_iteration(),
         )
+
+    def describe(self) -> str:
+        return f"LightGBM was fitted {settings_of(self)}."

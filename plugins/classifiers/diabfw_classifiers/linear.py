@@ -8,6 +8,7 @@ import numpy as np
 from diabfw import ANY_INPUT, Classifier, Context, Features, Floats, Sample, Scorer, option
 from diabfw_kit.logistic import expit, fit_logistic
 from diabfw_kit.weighting import WeightedClassifier
+from diabfw_kit.wording import settings_of
 
 
 @attrs.frozen(eq=False)
@@ -32,6 +33,9 @@ class Logistic(WeightedClassifier):
         )
         return Linear(found.intercept, found.slopes)
 
+    def describe(self) -> str:
+        return f"Logistic regression with a ridge penalty was fitted {settings_of(self)}."
+
 
 @attrs.frozen
 class Constant(Scorer):
@@ -49,3 +53,6 @@ class Prevalence(Classifier):
 
     def fit(self, train: Sample, context: Context) -> Constant:
         return Constant(float(train.outcome.mean()))
+
+    def describe(self) -> str:
+        return "Everyone was given the training rows' share of cases."

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal
 import attrs
 
 from diabfw import Classifier, Context, Features, Floats, Ints, Sample, Scorer, option
+from diabfw_kit.wording import settings_of
 
 
 @attrs.frozen(eq=False)
@@ -46,3 +47,6 @@ class NearestNeighbours(Classifier):
 
     def fit(self, train: Sample, context: Context) -> Neighbourhood:
         return Neighbourhood(train.features.values, train.outcome, self.n_neighbors, self.weights)
+
+    def describe(self) -> str:
+        return f"A nearest-neighbour classifier was fitted {settings_of(self)}."

@@ -18,6 +18,7 @@ from diabfw import (
 )
 from diabfw_kit.logistic import expit, fit_platt
 from diabfw_kit.weighting import WeightedClassifier
+from diabfw_kit.wording import settings_of
 
 # One matrix product for the whole kernel is many times faster than libsvm's pair by pair, and
 # the folds for Platt scaling share it. At this size it takes half a gigabyte.
@@ -122,3 +123,8 @@ class Svc(WeightedClassifier):
         from sklearn.svm import SVC
 
         return SVC(C=self.C, kernel=kernel, gamma=gamma, degree=self.degree, random_state=0)
+
+    def describe(self) -> str:
+        unused = ["max_rows", *["degree"] * (self.kernel != "poly")]
+        settings = settings_of(self, *unused, *["gamma"] * (self.kernel == "linear"))
+        return f"A support vector classifier was fitted {settings}, with Platt scaling."

@@ -9,6 +9,7 @@ import numpy as np
 from diabfw import Context, Ints, Sample, option
 from diabfw_classifiers.forest import Forest
 from diabfw_kit.weighting import WeightedClassifier
+from diabfw_kit.wording import settings_of
 
 _TREES_IN_A_BLOCK = 10
 _ROWS_WORTH_SHARING = 20_000
@@ -91,6 +92,9 @@ class DecisionTree(WeightedClassifier):
         # The variance of 0s and 1s is half their Gini impurity, and the regressor starts faster.
         return DecisionTreeRegressor(**options)
 
+    def describe(self) -> str:
+        return f"One classification tree was fitted {settings_of(self)}."
+
 
 @attrs.frozen(slots=False)
 class RandomForest(DecisionTree):
@@ -115,6 +119,9 @@ class RandomForest(DecisionTree):
             return np.unique(drawn, return_counts=True)
         return slice(None), np.bincount(drawn, minlength=rows)
 
+    def describe(self) -> str:
+        return f"A random forest was fitted {settings_of(self)}."
+
 
 @attrs.frozen
 class ExtraTrees(RandomForest):
@@ -123,6 +130,9 @@ class ExtraTrees(RandomForest):
     _bootstrap: ClassVar[bool] = False
     _splitter: ClassVar[str] = "random"
 
+    def describe(self) -> str:
+        return f"A forest of extra trees was fitted {settings_of(self)}."
+
 
 @attrs.frozen
 class Bagging(RandomForest):
@@ -130,3 +140,6 @@ class Bagging(RandomForest):
 
     n_estimators: int = option("The number of trees.", 10, **_COUNT)
     max_features: FeatureCount = _tried("all")
+
+    def describe(self) -> str:
+        return f"A bagged forest was fitted {settings_of(self)}."

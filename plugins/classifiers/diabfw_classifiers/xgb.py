@@ -9,6 +9,7 @@ import numpy as np
 
 from diabfw import Context, Floats, option
 from diabfw_classifiers.boosting import Boosted, Booster, history_of
+from diabfw_kit.wording import settings_of
 
 
 class FittedXgboost(Boosted):
@@ -72,3 +73,6 @@ class Xgboost(Booster):
             history_of(list(logs.values()), "logloss", "error"),
             booster.num_boosted_rounds(),
         )
+
+    def describe(self) -> str:
+        return f"XGBoost was fitted {settings_of(self)}."

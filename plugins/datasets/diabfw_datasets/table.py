@@ -33,3 +33,7 @@ class OwnTable(TableDataset):
             raise InputError(Fault("path", "is missing; name the table's file"))
         wanted = {*self.mentioned(), *request.aside}
         return read_table(self.path, wanted, encoding=self.encoding, sheet=self.sheet)
+
+    def describe(self) -> str:
+        outcome = self.outcome or self.target
+        return f"The rows came from the user's own table, with {outcome} as the outcome."

@@ -33,3 +33,9 @@ class Stack(Ensemble):
         logits = logit(ballots.scores, _MARGIN)
         found = fit_logistic(logits, outcome, ridge=self.shrinkage, offset=logits.mean(axis=1))
         return Stacked(members.names, found.intercept, found.slopes + 1 / len(members.names))
+
+    def describe(self) -> str:
+        return (
+            "The members were stacked by logistic regression on held-out training rows, with a "
+            f"penalty of {self.shrinkage:g} towards equal weights."
+        )

@@ -18,6 +18,7 @@ from diabfw import (
     option,
 )
 from diabfw_kit.judging import Judged
+from diabfw_kit.wording import listed
 
 
 @attrs.frozen(eq=False)
@@ -62,6 +63,15 @@ class SoftVote(Ensemble):
             weights = accuracy if accuracy.any() else weights
         return WeightedMean(members.names, weights)
 
+    def _weighting(self) -> str:
+        if isinstance(self.weights, tuple):
+            return f"weights of {listed(f'{weight:g}' for weight in self.weights)}"
+        by_accuracy = "weights in proportion to accuracy on held-out training rows"
+        return by_accuracy if self.weights == "accuracy" else "equal weights"
+
+    def describe(self) -> str:
+        return f"The members' scores were averaged, with {self._weighting()}."
+
 
 @attrs.frozen
 class HardVote(SoftVote):
@@ -73,6 +83,9 @@ class HardVote(SoftVote):
 
     def fit(self, members: Members, context: Context) -> WeightedMean:
         return attrs.evolve(super().fit(members, context), of_decisions=True)
+
+    def describe(self) -> str:
+        return f"The members' decisions were counted as votes, with {self._weighting()}."
 
 
 @attrs.frozen
@@ -86,3 +99,6 @@ class SelectBest(Judged, Ensemble):
             for scores, decisions in zip(ballots.scores.T, ballots.decisions.T, strict=True)
         ]
         return WeightedMean(members.names, np.eye(len(shortfalls))[np.argmin(shortfalls)])
+
+    def describe(self) -> str:
+        return f"The member with the best {self.metric} on held-out training rows was chosen."

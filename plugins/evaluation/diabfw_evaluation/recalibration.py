@@ -28,6 +28,9 @@ class Platt(Calibrator):
     def fit(self, scores: Floats, outcome: Ints) -> Sigmoid:
         return Sigmoid(*fit_platt(logit(scores, _MARGIN), outcome))
 
+    def describe(self) -> str:
+        return "Scores were turned into risks by Platt scaling on held-out scores."
+
 
 @attrs.frozen(eq=False)
 class Staircase(Calibration):
@@ -52,3 +55,6 @@ class Isotonic(Calibrator):
             np.r_[scores, scores.min(), scores.max()], np.r_[outcome, 1, 0]
         )
         return Staircase(fitted.X_thresholds_, fitted.y_thresholds_)
+
+    def describe(self) -> str:
+        return "Scores were turned into risks by isotonic regression on held-out scores."

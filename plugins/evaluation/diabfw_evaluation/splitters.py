@@ -30,6 +30,10 @@ class _Random(Splitter):
     def _seeds(self, seed: int) -> list[int]:
         return [(seed + repeat) % 2**32 for repeat in range(self.repeats)]
 
+    def _manner(self) -> str:
+        repeated = f", {self.repeats} times over" if self.repeats > 1 else ""
+        return f"at random{', stratified by outcome' if self.stratify else ''}{repeated}"
+
 
 def _require_patients(cohort: Cohort, needed: int, key: str, problem: str) -> None:
     for label, noun in ((1, "cases"), (0, "non-cases")):
@@ -66,6 +70,9 @@ class KFold(_Random):
                     parts[test] = fold
             yield from (_split(parts == fold, repeat, fold) for fold in range(self.folds))
 
+    def describe(self) -> str:
+        return f"Rows were dealt into {self.folds} folds for cross-validation, {self._manner()}."
+
 
 @attrs.frozen
 class Holdout(_Random):
@@ -87,6 +94,9 @@ class Holdout(_Random):
                 yield _split(np.isin(rows, test), repeat)
             else:
                 yield _split(deal(self._strata(cohort), cohort.groups, shares, each) == 1, repeat)
+
+    def describe(self) -> str:
+        return f"About {100 * self.test_size:g}% of the rows were held out, {self._manner()}."
 
 
 @attrs.frozen
@@ -112,6 +122,9 @@ class ByColumn(Splitter):
         numbered = numbered and distinct[0] >= 0 and distinct[-1] < 2**31
         for position, value in enumerate(distinct):
             yield _split(values == value, fold=int(value) if numbered else position)
+
+    def describe(self) -> str:
+        return f"Each value of {self.column} was held out in turn."
 
 
 @attrs.frozen
@@ -184,6 +197,12 @@ class Temporal(Splitter):
                 else f"a value of {self.column!r}"
             )
             raise InputError(Fault("cutoff", f"expected {expected}, not {self.cutoff!r}")) from None
+
+    def describe(self) -> str:
+        latest = f"about the latest {100 * self.test_size:g}% of the rows by {self.column}"
+        tested = latest if self.cutoff is None else f"rows with {self.column} from {self.cutoff} on"
+        periods = f", in {self.folds} successive periods" if self.folds > 1 else ""
+        return f"Models were trained on earlier rows and tested on {tested}{periods}."
 
 
 def _nearest_cut(times: np.ndarray, share: float) -> float:

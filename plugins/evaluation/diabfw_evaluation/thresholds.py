@@ -45,3 +45,11 @@ class Cutoff(Decider):
         if self.specificity is not None:
             return float(cuts[specificity >= self.specificity - 1e-12][0])
         return float(cuts[np.argmax(sensitivity + specificity)])
+
+    def describe(self) -> str:
+        chosen = "The threshold was chosen on held-out training rows"
+        for name in ("sensitivity", "specificity"):
+            if (share := getattr(self, name)) is not None:
+                return f"{chosen}, for a {name} of {100 * share:g}%."
+        fixed = f"A score above {0.5 if self.threshold is None else self.threshold:g} was a yes."
+        return f"{chosen}, to maximise Youden's index." if self.youden else fixed

@@ -6,6 +6,7 @@ import attrs
 
 from diabfw import option
 from diabfw_kit.networks import Network
+from diabfw_kit.wording import settings_of
 
 if TYPE_CHECKING:
     import flax.linen as nn
@@ -37,6 +38,9 @@ class Dense(_BuiltIn):
         )
         return modules.Dense(self.layers, rates)
 
+    def describe(self) -> str:
+        return f"A fully connected network was trained {settings_of(self)}."
+
 
 @attrs.frozen
 class Cnn(_BuiltIn):
@@ -51,6 +55,9 @@ class Cnn(_BuiltIn):
 
         return modules.Cnn(self.filters, self.dense, self.dropout)
 
+    def describe(self) -> str:
+        return f"A convolutional network was trained {settings_of(self)}."
+
 
 @attrs.frozen(slots=False)
 class Lstm(_BuiltIn):
@@ -64,6 +71,9 @@ class Lstm(_BuiltIn):
 
         return modules.Lstm((), self.units, self.dropout)
 
+    def describe(self) -> str:
+        return f"An LSTM network was trained {settings_of(self)}."
+
 
 @attrs.frozen
 class CnnLstm(Lstm):
@@ -73,6 +83,9 @@ class CnnLstm(Lstm):
 
     def build(self) -> "nn.Module":
         return super().build().clone(filters=self.filters)
+
+    def describe(self) -> str:
+        return f"A CNN-LSTM network was trained {settings_of(self)}."
 
 
 @attrs.frozen
@@ -92,3 +105,6 @@ class TransformerNetwork(_BuiltIn):
         from diabfw_extractors import modules
 
         return modules.Attention(self.width, self.heads, self.blocks, self.dropout)
+
+    def describe(self) -> str:
+        return f"A Transformer network was trained {settings_of(self)}."

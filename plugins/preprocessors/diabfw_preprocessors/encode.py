@@ -65,3 +65,9 @@ class Encode(Preprocessor):
                 )
                 outputs.append(Output(made, position, codes, keeps_gaps=alone))
         return Encoding(tuple(outputs))
+
+    def describe(self) -> str:
+        return (
+            f"Any categories were coded as indicators, with all but the {self.max_levels} "
+            "commonest levels pooled."
+        )

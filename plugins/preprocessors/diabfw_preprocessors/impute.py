@@ -61,3 +61,11 @@ class Impute(Preprocessor):
             else:
                 fills[position] = present.mean() if self.strategy == "mean" else np.median(present)
         return Fills(fills, tuple(flagged))
+
+    def describe(self) -> str:
+        fill = "commonest value" if self.strategy == "most_frequent" else self.strategy
+        flags = ", and each column with gaps got an indicator" if self.indicators else ""
+        return (
+            f"Any missing numbers were filled with the {fill} and other gaps with the commonest "
+            f"answer{flags}."
+        )

@@ -35,3 +35,8 @@ class Pca(Preprocessor):
         # An axis's sign is arbitrary, so fix it: its largest loading is positive.
         signs = np.sign(axes[np.abs(axes).argmax(axis=0), np.arange(axes.shape[1])])
         return Projection(centre, axes * signs)
+
+    def describe(self) -> str:
+        if isinstance(self.components, int):
+            return f"Up to {self.components} principal components were taken."
+        return f"Principal components were taken, to {100 * self.components:g}% of the variance."

@@ -40,6 +40,12 @@ class Oversample(Balancer):
         extra = np.random.default_rng(context.seed).choice(rare, wanted)
         return _picked(train, np.r_[np.arange(len(train)), extra])
 
+    def describe(self) -> str:
+        return (
+            "Rows of the rarer class were repeated at random, until it was at least "
+            f"{self.ratio:g} times as large as the commoner."
+        )
+
 
 @attrs.frozen
 class Undersample(Balancer):
@@ -56,6 +62,12 @@ class Undersample(Balancer):
         wanted = self.expected_counts(np.bincount(train.outcome)).max()
         kept = np.random.default_rng(context.seed).choice(common, wanted, replace=False)
         return _picked(train, np.sort(np.r_[rare, kept]))
+
+    def describe(self) -> str:
+        return (
+            "Rows of the commoner class were dropped at random, until the rarer was at least "
+            f"{self.ratio:g} times as large."
+        )
 
 
 @attrs.frozen
@@ -77,3 +89,9 @@ class DropSparseRows(Resampler):
         counted = gaps[:, gaps.mean(axis=0) <= 0.5]
         allowed = self.max_missing * counted.shape[1] + 1e-9
         return _picked(train, np.flatnonzero(counted.sum(axis=1) <= allowed))
+
+    def describe(self) -> str:
+        return (
+            f"Rows that lacked over {100 * self.max_missing:g}% of their values were dropped, not "
+            "counting columns that most rows lacked."
+        )

@@ -18,6 +18,7 @@ from diabfw import (
     option,
     suggest,
 )
+from diabfw_kit.wording import listed
 
 
 @attrs.frozen(eq=False)
@@ -58,6 +59,9 @@ class Standardize(_Scaler):
     def measure(self, present: Floats) -> tuple[float, float]:
         return float(present.mean()), float(present.std())
 
+    def describe(self) -> str:
+        return "Columns were scaled to a mean of 0 and a standard deviation of 1."
+
 
 @attrs.frozen
 class MinMax(_Scaler):
@@ -65,6 +69,9 @@ class MinMax(_Scaler):
 
     def measure(self, present: Floats) -> tuple[float, float]:
         return float(present.min()), float(np.ptp(present))
+
+    def describe(self) -> str:
+        return "Columns were scaled to a minimum of 0 and a maximum of 1."
 
 
 @attrs.frozen
@@ -90,3 +97,8 @@ class Fuse(Preprocessor):
             share = self.weights.get(name, 1.0) / total * len(blocks)
             scale[blocks == name] *= np.sqrt((variances[blocks == name].sum() or 1) / share)
         return Affine(standard.shift, scale)
+
+    def describe(self) -> str:
+        given = listed(f"{weight:g} for {name}" for name, weight in self.weights.items())
+        shares = f"weights of {given}, and 1 for any other" if self.weights else "equal weights"
+        return f"The joined feature sets were scaled to share the variance, with {shares}."

@@ -18,6 +18,7 @@ from diabfw import (
     Transformer,
     option,
 )
+from diabfw_kit.wording import settings_of
 
 
 @attrs.frozen(eq=False)
@@ -57,6 +58,12 @@ class SelectByExtraTrees(_Ranking):
         options = attrs.asdict(self, filter=attrs.filters.exclude("keep"))
         trees = diabfw.component(diabfw.Classifier, "extra_trees", **options)
         return np.asarray(trees.fit(train, context).importances())
+
+    def describe(self) -> str:
+        return (
+            f"Up to {self.keep} columns were kept, by their importance in extra trees "
+            f"{settings_of(self, 'keep')}."
+        )
 
 
 @attrs.frozen(slots=False)
@@ -100,6 +107,12 @@ class SelectByChiSquare(_ByContingency):
         statistic, variance = np.sum((observed - expected) ** 2 / expected), 2 / (9 * freedom)
         return float((np.cbrt(statistic / freedom) - 1 + variance) / np.sqrt(variance))
 
+    def describe(self) -> str:
+        return (
+            f"Up to {self.keep} columns were kept, by a chi-square test with numbers in up to "
+            f"{self.bins} bins."
+        )
+
 
 @attrs.frozen
 class SelectByMutualInformation(_ByContingency):
@@ -108,6 +121,12 @@ class SelectByMutualInformation(_ByContingency):
     def merit(self, observed: Ints, expected: Floats) -> float:
         information = np.sum(observed * np.log(np.maximum(observed, 1) / expected))
         return float((information - (len(observed) - 1) / 2) / observed.sum())
+
+    def describe(self) -> str:
+        return (
+            f"Up to {self.keep} columns were kept, by mutual information with numbers in up to "
+            f"{self.bins} bins."
+        )
 
 
 @attrs.frozen
@@ -126,3 +145,10 @@ class PruneCorrelated(Preprocessor):
             if (correlations[position, kept] <= self.threshold).all():
                 kept.append(position)
         return Selection(tuple(sorted(kept[: self.keep])))
+
+    def describe(self) -> str:
+        most = f", up to {self.keep} in all" if self.keep else ""
+        return (
+            f"Among columns correlated above {self.threshold:g}, the one most correlated with the "
+            f"outcome was kept{most}."
+        )

@@ -84,6 +84,9 @@ class NormalScores(Preprocessor):
     def fit(self, train: Sample, context: Context) -> Curved:
         return Curved(_normal_scores(train), None)
 
+    def describe(self) -> str:
+        return "Numbers were replaced by the normal scores of their ranks."
+
 
 @attrs.frozen
 class Splines(Preprocessor):
@@ -97,6 +100,12 @@ class Splines(Preprocessor):
     def fit(self, train: Sample, context: Context) -> Curved:
         shares = np.arange(1, self.knots + 1) / (self.knots + 1)
         return Curved(_normal_scores(train), tuple(map(NormalDist().inv_cdf, shares.tolist())))
+
+    def describe(self) -> str:
+        return (
+            "Each number was expanded into its standard score and a linear spline of its normal "
+            f"score, with {self.knots} knots."
+        )
 
 
 @attrs.frozen(eq=False)
@@ -128,3 +137,6 @@ class Fourier(Preprocessor):
             np.random.default_rng(context.seed).normal(size=shape) / spread,
             3.5 / self.frequencies**0.5,
         )
+
+    def describe(self) -> str:
+        return f"Random Fourier features were added, at {self.frequencies} frequencies."

@@ -107,6 +107,12 @@ class Smote(_Synthesiser):
             sampler = SMOTEN(**options)
         return nominal.unpack(sampler.fit_resample(packed, train.outcome)[0][len(train) :])
 
+    def describe(self) -> str:
+        return (
+            f"SMOTE with {self.neighbours} neighbours was used to make the rarer class about "
+            f"{self.ratio:g} times as large as the commoner, where it was smaller."
+        )
+
 
 @attrs.frozen
 class Adasyn(_Synthesiser):
@@ -130,3 +136,9 @@ class Adasyn(_Synthesiser):
             real = values[by_class_size(train.outcome)[0]]
             made[:, nominal] = real[pairwise_distances_argmin(made, real)][:, nominal]
         return made
+
+    def describe(self) -> str:
+        return (
+            f"ADASYN with {self.neighbours} neighbours was used to make the rarer class about "
+            f"{self.ratio:g} times as large as the commoner, where it was smaller."
+        )

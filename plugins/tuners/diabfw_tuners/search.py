@@ -44,6 +44,9 @@ class Grid(Judged, Tuner):
             else tried[0]
         )
 
+    def describe(self) -> str:
+        return f"Every combination of those values was tried in inner folds, by {self.metric}."
+
 
 @attrs.frozen
 class Random(Grid):
@@ -60,3 +63,9 @@ class Random(Grid):
         while len(drawn) < min(self.trials, math.prod(map(len, choices))):
             drawn[tuple(draw(len(values)) for values in choices)] = None
         return [[values[n] for values, n in zip(choices, each, strict=True)] for each in drawn]
+
+    def describe(self) -> str:
+        return (
+            f"Up to {self.trials} random combinations of those values were tried in inner folds, "
+            f"by {self.metric}."
+        )
