@@ -19,6 +19,7 @@ lint: $(VENV)/.tested
 reference: install
 	$(BIN)/diabfw plugins reference --package diabfw > docs/reference.md
 	$(BIN)/diabfw plugins schema --package diabfw > docs/recipe.schema.json
+	$(BIN)/diabfw plugins interface > docs/interface.md
 
 papers: install
 	$(BIN)/diabfw reproduce --out runs/reproduce --overwrite

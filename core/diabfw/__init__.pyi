@@ -45,16 +45,11 @@ from .contracts.observers import Writer as Writer
 from .contracts.options import Values as Values
 from .contracts.options import option as option
 from .contracts.predictor import Predictor as Predictor
-from .contracts.record import ByFold as ByFold
 from .contracts.record import DataSummary as DataSummary
-from .contracts.record import Departures as Departures
 from .contracts.record import Estimate as Estimate
-from .contracts.record import Fit as Fit
-from .contracts.record import Node as Node
 from .contracts.record import Part as Part
 from .contracts.record import Performance as Performance
 from .contracts.record import Record as Record
-from .contracts.record import SplitSizes as SplitSizes
 from .contracts.record import Validation as Validation
 from .contracts.record import Versions as Versions
 from .contracts.stages import Calibration as Calibration
@@ -93,7 +88,6 @@ from .engine.scheduling import available_cores as available_cores
 from .engine.study import Study as Study
 from .engine.study import prepare as prepare
 from .output.results import open_run as open_run
-from .recipe.documents import find_recipe as find_recipe
 from .recipe.documents import read_document as read_document
 from .recipe.documents import shipped_recipes as shipped_recipes
 from .recipe.loading import Recipe as Recipe

@@ -40,7 +40,11 @@ class StudyOptions(TypedDict, total=False):
 
 
 def check(recipe: RecipeSource, **options: Unpack[StudyOptions]) -> Study:
-    """Do all that `run` does before it fits a model. Raises `InputError` with every fault."""
+    """Do all that `run` does before it fits a model. Raises `InputError` with every fault.
+
+    >>> len(diabfw.check("cnn_lstm_rf", overrides={"evaluation.folds": 3}).splits)
+    3
+    """
     if unknown := options.keys() - StudyOptions.__optional_keys__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     data, overrides = options.pop("data", None), options.pop("overrides", None)

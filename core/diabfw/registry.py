@@ -80,6 +80,22 @@ def register(plugin: T, name: str = "") -> T:
 
     A class is named in snake case unless `name` is given, and replaces one registered under that
     name before. So it suits a notebook, and can be a decorator.
+
+    >>> @attrs.frozen
+    ... class Rate(diabfw.Scorer):
+    ...     share: float
+    ...     def score(self, features):
+    ...         return np.full(len(features), self.share)
+    >>> @diabfw.register
+    ... @attrs.frozen
+    ... class SameForAll(diabfw.Classifier):
+    ...     accepts = diabfw.ANY_INPUT
+    ...     def fit(self, train, context) -> Rate:
+    ...         return Rate(float(train.outcome.mean()))
+    >>> models = {"flat": {"use": "same_for_all", "features": ["raw"]}}
+    >>> recipe = {"data": {"use": "pima"}, "features": {"raw": {}}, "models": models}
+    >>> print(diabfw.run(recipe, metrics_only=True).metrics.auc["raw/flat"])
+    0.5
     """
     from diabfw.contracts.interfaces import INTERFACES
 

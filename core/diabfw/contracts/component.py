@@ -59,7 +59,7 @@ class Component:
         return ""
 
     @classmethod
-    def mistakes(cls) -> Iterator[str]:
+    def _mistakes(cls) -> Iterator[str]:
         """What its author got wrong. It is asked once, before the class is first used."""
         for name in (name for name in dir(cls) if isinstance(getattr(cls, name), _UNBUILT)):
             yield f"it declares the option {name!r}, but lacks @attrs.frozen above its class"
@@ -96,11 +96,11 @@ class Learner(Component, ABC):
 
     def restore(self, state: State) -> Fitted:
         """Rebuild what `fit` returned from its state; by default, as `fit`'s return type."""
-        return from_state(state, self.restored_as() or Fitted)
+        return from_state(state, self._restored_as() or Fitted)
 
     @classmethod
     @functools.cache
-    def restored_as(cls) -> type | None:
+    def _restored_as(cls) -> type | None:
         """`fit`'s return type, unless the class has a `restore` of its own."""
         if cls.restore is not Learner.restore:
             return None
@@ -110,9 +110,9 @@ class Learner(Component, ABC):
         return kind
 
     @classmethod
-    def mistakes(cls) -> Iterator[str]:
-        yield from super().mistakes()
-        if (kind := cls.restored_as()) and not all(map(attrs.has, get_args(kind) or [kind])):
+    def _mistakes(cls) -> Iterator[str]:
+        yield from super()._mistakes()
+        if (kind := cls._restored_as()) and not all(map(attrs.has, get_args(kind) or [kind])):
             yield (
                 "its saved models could not be opened: annotate fit with the attrs class that it "
                 "returns, as in def fit(...) -> MyFit, or define restore"

@@ -11,8 +11,11 @@ from diabfw.contracts.errors import InputError, suggest
 from diabfw.contracts.options import Values
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
+"""An array of numbers."""
 Ints: TypeAlias = NDArray[np.integer[Any]]
+"""An array of whole numbers."""
 Bools: TypeAlias = NDArray[np.bool_]
+"""An array of truth values."""
 
 SYNTHETIC = -1
 """The row number of a row that no file holds."""
@@ -54,7 +57,13 @@ class Column:
 
 @attrs.frozen(eq=False)
 class Features:
-    """A read-only matrix with a row for each patient. NaN is a missing value."""
+    """A read-only matrix with a row for each patient. NaN is a missing value.
+
+    >>> columns = diabfw.Column("age"), diabfw.Column("sex", "category", ("female", "male"))
+    >>> features = diabfw.Features(np.array([[61, 1], [48, np.nan]]), columns)
+    >>> [features.column("sex").show(value) for value in features["sex"]]
+    ['male', 'missing']
+    """
 
     values: Floats = attrs.field(converter=_read_only)
     columns: tuple[Column, ...]
@@ -139,6 +148,8 @@ class Sample:
 
 @attrs.frozen(eq=False)
 class Resampled:
+    """What a resampler gives."""
+
     features: Features
     outcome: Ints
     origins: Ints
@@ -184,7 +195,12 @@ class FlowStep:
 
 @attrs.frozen(eq=False, kw_only=True)
 class Cohort:
-    """A dataset, ready to study."""
+    """A dataset, ready to study.
+
+    >>> pima = diabfw.component(diabfw.Dataset, "pima").load(diabfw.DataRequest())
+    >>> len(pima), int(pima.outcome.sum()), pima.predictors.names[:2]
+    (768, 268, ['Pregnancies', 'Glucose'])
+    """
 
     predictors: Features
     outcome: Ints

@@ -72,4 +72,4 @@ def _mistakes(offered: "type[Component]", kind: str) -> Iterator[str]:
         yield f"it must be an attrs class derived from diabfw.{kind.title()}"
     if missing := sorted(getattr(offered, "__abstractmethods__", ())):
         yield f"it does not define {', '.join(missing)}"
-    yield from offered.mistakes()
+    yield from offered._mistakes()

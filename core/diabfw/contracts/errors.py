@@ -24,7 +24,11 @@ class Fault:
 
 
 class InputError(ValueError):
-    """The recipe, the data or an argument is wrong. The command line exits with status 2."""
+    """The recipe, the data or an argument is wrong. The command line exits with status 2.
+
+    >>> print(diabfw.InputError(diabfw.Fault("depth", "is too large"), source="a.toml"))
+    a.toml: depth: is too large
+    """
 
     def __init__(self, *faults: Fault | str, source: str = "") -> None:
         self.faults = tuple(
@@ -51,7 +55,11 @@ class StageError(RuntimeError):
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice or, where none is near, lists them."""
+    """A sentence that offers the nearest choice or, where none is near, lists them.
+
+    >>> diabfw.suggest("glucos", ["age", "glucose"])
+    "Did you mean 'glucose'?"
+    """
     by_folded = {choice.casefold(): choice for choice in choices}
     if near := difflib.get_close_matches(word.casefold(), by_folded, n=1):
         return f"Did you mean {by_folded[near[0]]!r}?"

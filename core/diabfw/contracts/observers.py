@@ -32,6 +32,14 @@ class UndefinedMetricError(ArithmeticError):
 
 
 class Metric(Component, ABC):
+    """A figure of merit for predictions.
+
+    >>> risks = np.array([0.1, 0.4, 0.35, 0.8])
+    >>> made = diabfw.Predictions(np.array([0, 0, 1, 1]), risks, risks > 0.5, risks)
+    >>> diabfw.component(diabfw.Metric, "auc").value(made)
+    0.75
+    """
+
     within_folds: ClassVar[bool] = False
     """Whether to average over folds rather than pool a repeat's rows."""
 
@@ -119,11 +127,11 @@ class Writer(Component, ABC):
 
 
 class Section(Component, ABC):
-    """A part of report.html."""
+    """A part of the report."""
 
     title: ClassVar[str]
     order: ClassVar[int] = 500
-    """Its place on the page. The built-in sections use multiples of 10, from 10 to 200."""
+    """Its place on the page. The built-in sections use 10 to 200."""
 
     @abstractmethod
     def blocks(self, run: Run) -> Iterable[object]:
@@ -131,11 +139,11 @@ class Section(Component, ABC):
         out."""
 
     @classmethod
-    def mistakes(cls) -> Iterator[str]:
-        yield from super().mistakes()
+    def _mistakes(cls) -> Iterator[str]:
+        yield from super()._mistakes()
         if not isinstance(getattr(cls, "title", None), str):
             yield 'it needs a heading, as in title = "Test rows", with no annotation'
 
 
 class Listener(Component):
-    """Follows a run, for progress or tracking, by implementing hooks of `diabfw.hooks`."""
+    """Follows a run, through `diabfw_progress` and `diabfw_finished`."""

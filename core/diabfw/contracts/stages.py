@@ -62,8 +62,11 @@ class DataRequest:
 
 
 class Dataset(Component, ABC):
+    """Gives a study its rows. For a table, derive from the kit's `TableDataset`."""
+
     @abstractmethod
-    def load(self, request: DataRequest) -> Cohort: ...
+    def load(self, request: DataRequest) -> Cohort:
+        """Raise `InputError` for what the user can mend."""
 
 
 class Splitter(Component, ABC):
@@ -80,13 +83,19 @@ class Splitter(Component, ABC):
 
 
 class Transformer(Fitted, ABC):
+    """A fitted step."""
+
     @abstractmethod
-    def transform(self, features: Features) -> Features: ...
+    def transform(self, features: Features) -> Features:
+        """A row's output must not depend on the other rows."""
 
 
 class Preprocessor(FeatureConsumer, Learner):
+    """A step that changes columns, such as scaling or selection."""
+
     @abstractmethod
-    def fit(self, train: Sample, context: Context) -> Transformer: ...
+    def fit(self, train: Sample, context: Context) -> Transformer:
+        """Annotate it with the class that it returns."""
 
 
 class Extractor(FeatureConsumer, Learner):
@@ -108,6 +117,8 @@ class Resampler(FeatureConsumer, ABC):
 
 
 class Scorer(Fitted, ABC):
+    """A fitted classifier."""
+
     @abstractmethod
     def score(self, features: Features) -> Floats:
         """A number in [0, 1] for each row; above 0.5 is the model's own "yes"."""
@@ -118,28 +129,38 @@ class Scorer(Fitted, ABC):
 
 
 class Classifier(FeatureConsumer, Learner):
+    """Learns to score rows. `register` has an example."""
+
     @property
     def gives_risk(self) -> bool:
         """False where scores need recalibrating to be risks, as with class weights."""
         return True
 
     @abstractmethod
-    def fit(self, train: Sample, context: Context) -> Scorer: ...
+    def fit(self, train: Sample, context: Context) -> Scorer:
+        """Annotate it with the class that it returns."""
 
 
 class Combiner(Fitted, ABC):
+    """A fitted ensemble."""
+
     @abstractmethod
-    def combine(self, ballots: Ballots) -> Floats: ...
+    def combine(self, ballots: Ballots) -> Floats:
+        """A score in [0, 1] for each row."""
 
 
 @attrs.frozen
 class Members:
+    """What an ensemble is fitted on."""
+
     names: tuple[str, ...]
     held_out: Callable[[], tuple[Ballots, Ints]]
     """Ballots and outcomes of training rows that the members were not fitted on. Costs fits."""
 
 
 class Ensemble(Learner):
+    """Combines other results' scores or decisions."""
+
     @property
     def gives_risk(self) -> bool:
         return True
@@ -153,6 +174,8 @@ class Ensemble(Learner):
 
 
 class Tuner(Component, ABC):
+    """Chooses a model's options, inside the training rows."""
+
     def objections(self, space: Mapping[str, Sequence[object]]) -> Iterable[str]:
         """Reasons why this search does not suit these values to try."""
         return ()
@@ -168,11 +191,15 @@ class Tuner(Component, ABC):
 
 
 class Calibration(Fitted, ABC):
+    """A fitted map from scores to risks."""
+
     @abstractmethod
     def risk(self, scores: Floats) -> Floats: ...
 
 
 class Calibrator(Learner):
+    """Learns risks from the scores of held-out training rows."""
+
     @abstractmethod
     def fit(self, scores: Floats, outcome: Ints) -> Calibration:
         """One that accepts `"weights"` is also given `weight=`, where the rows have any."""

@@ -30,6 +30,11 @@ _converter.register_structure_hook_func(lambda kind: kind is object, lambda valu
 
 
 def to_state(fitted: object) -> State:
+    """An attrs object's fields as a `State`.
+
+    >>> diabfw.to_state(diabfw.Fault("depth", "is too large"))
+    {'path': 'depth', 'message': 'is too large'}
+    """
     if not attrs.has(type(fitted)):
         raise TypeError(f"{type(fitted).__name__} is not an attrs class and defines no state()")
     state: State = _converter.unstructure(fitted)
@@ -42,6 +47,7 @@ def from_state(state: object, kind: type[T]) -> T:
 
 
 def write_state(state: State, file: IO[bytes], *, compress: bool = False) -> None:
+    """Write a `State` as a zip archive."""
     method = zipfile.ZIP_DEFLATED if compress else zipfile.ZIP_STORED
     with zipfile.ZipFile(file, "w", method) as archive:
 
@@ -62,6 +68,7 @@ def write_state(state: State, file: IO[bytes], *, compress: bool = False) -> Non
 
 
 def read_state(file: IO[bytes]) -> State:
+    """Read what `write_state` wrote. No code in it is executed."""
     with zipfile.ZipFile(file) as archive:
 
         def fetch(table: dict[str, Any]) -> object:

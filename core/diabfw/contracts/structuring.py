@@ -40,14 +40,18 @@ def structure(kind: type[T], value: object) -> T:
         raise InputError(*_faults(error)) from None
 
 
-def unstructure(value: Any) -> Any:
+def unstructure(value: object) -> object:
     """The TOML values that `structure` turns back into `value`."""
+    return plain(value)
+
+
+def plain(value: Any) -> Any:
     if attrs.has(type(value)):
         value = {field.alias: getattr(value, field.name) for field in attrs.fields(type(value))}
     if isinstance(value, dict):
-        return {key: unstructure(item) for key, item in value.items() if item is not None}
+        return {key: plain(item) for key, item in value.items() if item is not None}
     if isinstance(value, tuple | list):
-        return [unstructure(item) for item in value]
+        return [plain(item) for item in value]
     return str(value) if isinstance(value, Path | str) else value
 
 

@@ -91,7 +91,7 @@ def acceptable(use: Use, features: Features) -> Features:
 
 
 def checked_fit(use: Use, fitted: T) -> T:
-    promised = use.component.restored_as()
+    promised = use.component._restored_as()
     if promised and type(fitted) not in (promised, *get_args(promised)):
         raise TypeError(f"its fit returned {type(fitted)}, but is annotated with {promised}")
     return fitted

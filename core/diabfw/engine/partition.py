@@ -17,6 +17,10 @@ def deal(outcome: Ints, groups: Ints, shares: Sequence[float], seed: int) -> Int
 
     Groups with the same counts of each class are interchangeable, so they are dealt in bulk and
     only the leftovers are placed one by one: 200,000 groups take milliseconds.
+
+    >>> parts = diabfw.deal(np.array([0, 0, 1, 1]), np.arange(4), shares=[1, 1], seed=0)
+    >>> np.bincount(parts[2:]).tolist()
+    [1, 1]
     """
     random = np.random.default_rng(seed)
     weights = np.asarray(shares) / np.sum(shares)

@@ -30,8 +30,11 @@ class Study:
     """A recipe that is ready to run."""
 
     recipe: Recipe
+    """With every default filled in."""
     cohort: Cohort
+    """The rows, with the audits' findings."""
     splits: tuple[Split, ...]
+    """No patient is on both sides of one."""
     removed: tuple[int, ...]
     """For each split, the rows that left training because their patient is among its test rows."""
     as_read: Cohort

@@ -13,7 +13,7 @@ from diabfw.contracts.data import Ballots, Features, Floats, Ints, Predictions, 
 from diabfw.contracts.errors import InputError
 from diabfw.contracts.record import Part
 from diabfw.contracts.stages import Members, Transformer
-from diabfw.contracts.structuring import unstructure
+from diabfw.contracts.structuring import plain
 from diabfw.engine.cache import digest, fetch
 from diabfw.engine.fitted import (
     OWN_THRESHOLD,
@@ -236,7 +236,7 @@ class TrainingSet:
         key = (model.identity(), model.all_uses()) if keep else None
         learn = functools.partial(self._learn, model.use, model.name, key, rows, features)
         scorer = self._memo(model.identity(), learn) if keep else learn()
-        return FittedModel(model.name, model.use, features, scorer, unstructure(dict(tuned)))
+        return FittedModel(model.name, model.use, features, scorer, plain(dict(tuned)))
 
     def curves(self, node: ModelNode | FeatureSet, most_rows: int) -> Mapping[str, Sequence[float]]:
         """The learning curves of a model, or of the last step of a set that has any.

@@ -40,7 +40,7 @@ class _Lenient(Parser):
 def from_format_1(record: Record, folder: Path) -> Record:
     try:
         document, _ = read_document(folder / "recipe.toml")
-        recipe = build_recipe(_Lenient(), document, record.protocol == "as-published")
+        recipe = build_recipe(_Lenient(), dict(document), record.protocol == "as-published")
         results = [recipe.results[name] for name in record.models]
     except (InputError, KeyError):  # Its figures still stand.
         return record

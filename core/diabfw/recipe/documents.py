@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from diabfw.contracts.errors import Fault, InputError, suggest
+from diabfw.contracts.options import Values
 from diabfw.contracts.structuring import Located
 
 Document: TypeAlias = dict[str, Any]
@@ -17,6 +18,7 @@ LARGEST_RECIPE_BYTES = 1_000_000
 
 
 def shipped_recipes() -> dict[str, Path]:
+    """The file of each recipe that can be run by its name."""
     package = Path(__file__).parents[1]
     # The wheel holds them inside the package; a checkout, at its top.
     found = [*package.glob("recipes/*.toml")] or [*package.parents[1].glob("recipes/*.toml")]
@@ -35,9 +37,9 @@ def find_recipe(name: str | Path, folder: Path = Path()) -> Path:
     raise InputError(f"{str(path)!r} is neither a file nor a shipped recipe. {advice}")
 
 
-def read_document(path: Path) -> tuple[Document, tuple[Path, ...]]:
-    """The recipe at `path`, laid over the recipes that it extends; and all their files."""
-    return _read_chain(path, ())
+def read_document(source: str | Path) -> tuple[Values, tuple[Path, ...]]:
+    """A recipe's unchecked values, over those of the recipes that it extends; and their files."""
+    return _read_chain(find_recipe(source), ())
 
 
 def _read_chain(path: Path, extended_by: tuple[Path, ...]) -> tuple[Document, tuple[Path, ...]]:

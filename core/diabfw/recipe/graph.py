@@ -6,30 +6,37 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeAlias
+from typing import Any, Generic, TypeAlias
 
 import attrs
+from typing_extensions import TypeVar
 
 from diabfw.contracts import record
+from diabfw.contracts.component import Component
 from diabfw.contracts.entries import Entry
 from diabfw.contracts.errors import Fault, InputError
+from diabfw.contracts.options import Values
 from diabfw.contracts.record import Part
-from diabfw.contracts.structuring import structure, unstructure
+from diabfw.contracts.structuring import plain, structure
 from diabfw.recipe.documents import assign
+
+C = TypeVar("C", bound=Component, default=Any)
 
 
 @attrs.frozen(eq=False)
-class Use:
+class Use(Generic[C]):
     """A component with its options, and the place in the recipe that asks for it."""
 
     entry: Entry
-    component: Any
+    component: C
+    """The component itself."""
     path: str
     written: str
     """Its name as the recipe gives it, which may say which package."""
 
-    def table(self) -> dict[str, Any]:
-        return {"use": self.written, **unstructure(self.component)}
+    def table(self) -> Values:
+        """Its table in a recipe."""
+        return {"use": self.written, **plain(self.component)}
 
     def identity(self) -> str:
         parts = [self.entry.target, self.entry.version, self.table(), self.environment()]
@@ -40,13 +47,13 @@ class Use:
 
     def with_options(self, options: Mapping[str, Any]) -> "Use":
         """The same component with other values at these dotted keys."""
-        changed = assign(unstructure(self.component), options)
+        changed = assign(plain(self.component), options)
         return attrs.evolve(self, component=structure(type(self.component), changed))
 
     def part(self, searched: Mapping[str, tuple[Any, ...]] | None = None) -> Part:
         """Its entry in a run's record. Options that a search chose are not among the fixed."""
-        searched = {key: tuple(unstructure(values)) for key, values in (searched or {}).items()}
-        fixed = {k: v for k, v in unstructure(self.component).items() if k not in searched}
+        searched = {key: tuple(plain(values)) for key, values in (searched or {}).items()}
+        fixed = {k: v for k, v in plain(self.component).items() if k not in searched}
         own = "describe" in vars(type(self.component)) and not searched
         settings = [
             f"{key} = {_text(value)}" for key, value in fixed.items() if value not in ([], {})

@@ -9,7 +9,8 @@ import diabfw.registry as registry
 from diabfw.contracts.errors import Fault, InputError, suggest
 from diabfw.contracts.options import Values
 from diabfw.contracts.record import Departures
-from diabfw.contracts.structuring import paths_in, unstructure
+from diabfw.contracts.stages import Dataset, Splitter
+from diabfw.contracts.structuring import paths_in, plain
 from diabfw.recipe.documents import (
     Document,
     assign,
@@ -31,15 +32,21 @@ RecipeSource = str | Path | Values
 
 @attrs.frozen(eq=False, kw_only=True)
 class Recipe:
+    """A checked recipe, with every default filled in."""
+
     name: str
+    """Its file's name, without the ending."""
     source: str
     settings: Settings
+    """Its top-level keys."""
     as_published: bool
     departures: Departures
-    data: Use
-    evaluation: Use
+    data: Use[Dataset]
+    """The dataset."""
+    evaluation: Use[Splitter]
+    """The splitter."""
     before_split: tuple[Use, ...]
-    results: dict[str, Result]
+    results: Mapping[str, Result]
     """By name, the primary one first."""
     metrics: dict[str, Use]
     calibrator: Use | None
@@ -55,14 +62,17 @@ class Recipe:
 
     @property
     def primary(self) -> str:
+        """The name of the result that is reported first."""
         return next(iter(self.results))
 
     @property
     def title(self) -> str:
+        """Its title or, without one, its name."""
         return self.settings.title or self.name
 
     @property
     def protocol(self) -> str:
+        """`leak-free` or `as-published`."""
         return "as-published" if self.as_published else "leak-free"
 
     @property
@@ -78,7 +88,9 @@ class Recipe:
     def uses(self) -> list[Use]:
         nodes = nodes_of(self.results.values())
         return [
-            *(self.data, self.evaluation, *self.before_split),
+            self.data,
+            self.evaluation,
+            *self.before_split,
             *(use for node in nodes for use in uses_of(node)),
             *filter(None, [self.calibrator, self.decider]),
             *(*self.metrics.values(), *self.audits, *self.listeners),
@@ -89,21 +101,19 @@ class Recipe:
         uses = [*self.uses(), *self.analyses.values()]
         return [*self.files, *(path for use in uses for path in paths_in(use.component))]
 
-    def document(self, *, whole: bool = True) -> Document:
+    def document(self, *, whole: bool = True) -> Values:
         """The recipe with every default filled in. Running it gives the same results.
 
         Without `whole`, it has only what its results derive from.
         """
-        document: Document = unstructure(self.settings) | unstructure(self.tables)
+        document: Document = plain(self.settings) | plain(self.tables)
         document |= {"primary": self.primary, "features": {}, "models": {}, "ensembles": {}}
         document |= {"data": self.data.table(), "evaluation": self.evaluation.table()}
         if self.calibrator and self.settings.calibration is not None:
             document["calibration"] = self.calibrator.table()
         if self.decider:
             document["decision"] = self.decider.table()
-        document["analyses"] |= {
-            name: unstructure(use.component) for name, use in self.analyses.items()
-        }
+        document["analyses"] |= {name: plain(use.component) for name, use in self.analyses.items()}
         document["writers"] = [
             use.table() for use in self.writers if use.path.startswith("writers[")
         ]
@@ -115,16 +125,16 @@ class Recipe:
             elif isinstance(node, ModelNode):
                 name = node.name.partition("/")[2]
                 features = self.settings.models[name]["features"]
-                table = document["models"].setdefault(name, node.use.table())
+                table = document["models"].setdefault(name, dict(node.use.table()))
                 used = [*table.get("features", []), node.features.name]
-                table["features"] = unstructure(features) if whole else used
+                table["features"] = plain(features) if whole else used
                 if node.tuner:
-                    table |= {"tune": unstructure(dict(node.space)), "search": node.tuner.table()}
+                    table |= {"tune": plain(dict(node.space)), "search": node.tuner.table()}
             else:
                 table = {"from": [each.name for each in node.inputs]} if node.inputs else {}
                 document["features"][node.name] = table | {"steps": [s.table() for s in node.steps]}
         for section in ("features", "models", "ensembles") if whole else ():
-            written = unstructure(getattr(self.settings, section))
+            written = plain(getattr(self.settings, section))
             document[section] = written | document[section]
         if self.as_published:
             # The overrides are already in place; what leaks must still be a protocol's to set.
@@ -156,11 +166,11 @@ def load_recipe(
     """
     files: tuple[Path, ...] = ()
     if isinstance(source, Mapping):
-        document, name, label = dict(source), "recipe", "The recipe"
+        document, name, label = source, "recipe", "The recipe"
     else:
-        path = find_recipe(source)
-        (document, files), name, label = read_document(path), path.stem, str(source)
-    recipe = build_recipe(Parser(), document, as_published, data, overrides, label)
+        document, files = read_document(source)
+        name, label = find_recipe(source).stem, str(source)
+    recipe = build_recipe(Parser(), dict(document), as_published, data, overrides, label)
     return attrs.evolve(recipe, name=name, files=files)
 
 

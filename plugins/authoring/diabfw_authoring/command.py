@@ -113,6 +113,14 @@ def schema(package: str | None) -> None:
     click.echo(json.dumps(recipe_schema(package), indent=1))
 
 
+@plugins.command()
+def interface() -> None:
+    """Print every public name of the Python interface, as Markdown."""
+    from diabfw_authoring.interface import interface_page
+
+    click.echo(interface_page(), nl=False)
+
+
 @hookimpl
 def diabfw_command() -> click.Command:
     return plugins

@@ -4,11 +4,16 @@ import io
 import unicodedata
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from diabfw import Estimate
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 # Okabe and Ito's palette, which readers with each kind of colour blindness can tell apart.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -58,7 +63,7 @@ def _figure(width: float, height: float) -> Any:
     return Figure((width, height))
 
 
-def styled() -> Any:
+def styled() -> AbstractContextManager[None]:
     """A context in which to make and save figures. The caller's own style comes back after it."""
     import matplotlib.style
 
@@ -73,7 +78,7 @@ def new_figure(
     top: float = 0.35,
     bottom: float = 0.5,
     right: float = 0.15,
-) -> tuple[Any, Any]:
+) -> "tuple[Figure, Axes]":
     """One plot. With `labels` it has a row for each, from the top down.
 
     Margins are reckoned here, because Matplotlib's layout engines triple a figure's time.
@@ -91,7 +96,7 @@ def new_figure(
     return figure, axes
 
 
-def blank_figure(width: float, height: float, across: float, down: float) -> tuple[Any, Any]:
+def blank_figure(width: float, height: float, across: float, down: float) -> "tuple[Figure, Axes]":
     """A canvas with no axes drawn, and its origin at the top left."""
     figure = _figure(width, height)
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, across), ylim=(down, 0))
@@ -103,7 +108,7 @@ def interval_plot(
     labels: Sequence[str],
     estimates: Sequence[Estimate],
     colours: Sequence[str] | None = None,
-) -> tuple[Any, Any]:
+) -> "tuple[Figure, Axes]":
     """A row for each estimate's `value`, `low` and `high`."""
     figure, axes = new_figure(height=0.7 + 0.2 * len(labels), labels=labels, top=0.1)
     value, low, high = (
@@ -115,7 +120,7 @@ def interval_plot(
     return figure, axes
 
 
-def as_svg(figure: Any) -> str:
+def as_svg(figure: "Figure") -> str:
     text = io.StringIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")

@@ -20,7 +20,12 @@ SMALLEST_CELL = 5
 
 
 def tables(**rows: Iterable[Mapping[str, object]]) -> Tables:
-    """A table for each name that has any rows."""
+    """A table for each name that has any rows.
+
+    >>> from diabfw_kit.frames import tables
+    >>> list(tables(counts=[{"cases": 3}], nothing=[]))
+    ['counts']
+    """
     import pandas as pd
 
     return {name: pd.DataFrame(listed) for name, each in rows.items() if (listed := list(each))}

@@ -19,6 +19,7 @@ def as_sequence(rows: jax.Array) -> jax.Array:
 
 
 def flatten(sequence: jax.Array) -> jax.Array:
+    """A sequence as one row for each patient."""
     return sequence.transpose(1, 0, 2).reshape(sequence.shape[1], -1)
 
 

@@ -15,6 +15,7 @@ _FLATTEST_SLOPE = 1e-3
 
 
 def expit(logits: Floats) -> Floats:
+    """The risk that goes with each log-odds."""
     small = np.exp(-np.abs(logits))
     return np.asarray(np.where(logits >= 0, 1, small) / (1 + small))
 

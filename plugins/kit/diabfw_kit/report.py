@@ -2,21 +2,28 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING
 
 import attrs
 
 from diabfw import Estimate
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 
 @attrs.frozen
 class Paragraph:
+    """Running text; with `warning`, in a box."""
+
     text: str
     warning: bool = False
 
 
 @attrs.frozen
 class Bullets:
+    """A list."""
+
     items: Sequence[str]
 
 
@@ -35,7 +42,7 @@ class Plot:
 
     name: str
     caption: str
-    figure: Any
+    figure: "Figure"
 
 
 def is_blank(value: float | None) -> bool:

@@ -248,8 +248,8 @@ def validate(
             raise InputError(
                 "with a recipe, declare units in its [data.variables], not with --unit"
             )
-        document, files = diabfw.read_document(diabfw.find_recipe(source))
-        data = document.get("data", {}) | given
+        document, files = diabfw.read_document(source)
+        data = diabfw.structure(dict[str, Any], document.get("data", {})) | given
     else:
         files = ()
         data = _data_of_file(model, Path(source), given, units or {})

@@ -50,7 +50,12 @@ def run_checks(kind: str, name: str, /, **options: Any) -> list[Result]:
     return results
 
 
-def assert_conforms(kind: str, name: str, /, **options: Any) -> None:
+def assert_conforms(kind: str, name: str, /, **options: object) -> None:
+    """Run the conformance suite, and raise `AssertionError` with each failure.
+
+    >>> from diabfw_kit.conformance import assert_conforms
+    >>> assert_conforms("classifier", "logistic", C=0.5)
+    """
     failed = [
         str(result) for result in run_checks(kind, name, **options) if result.status == "FAILED"
     ]

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 @attrs.frozen(slots=False)
 class TableDataset(Dataset):
+    """A dataset with all of `[data]`'s keys for rules, outcomes and variables."""
+
     target: str | None = option("The outcome's column.", None)
     positive: Label | tuple[Label, ...] | None = option("Its label or labels for a case.", None)
     negative: Label | tuple[Label, ...] | None = option(
@@ -94,7 +96,8 @@ class TableDataset(Dataset):
         return {name for name in names if name}
 
     @abstractmethod
-    def read(self, request: DataRequest) -> "RawTable": ...
+    def read(self, request: DataRequest) -> "RawTable":
+        """The table's cells, from `read_table` or `from_frame`."""
 
     def load(self, request: DataRequest) -> Cohort:
         from diabfw_kit.tables.cohorts import build_cohort

@@ -28,7 +28,7 @@ def _lines(
     for position, name in enumerate(ordered):
         points = [row[x] for row in models[name]], [row[y] for row in models[name]]
         if name in named:
-            style = {
+            style: dict[str, Any] = {
                 "color": COLOURS[position],
                 "linestyle": _DASHES[position],
                 "zorder": 9 - position,

@@ -1,5 +1,6 @@
 """Training curves, and a picture of the learned features."""
 
+import math
 from typing import ClassVar
 
 import attrs
@@ -35,7 +36,7 @@ class Training(Section):
                 axes.plot(numbers, [row[key] for row in rounds], "--", color=colour, linewidth=0.9)
                 axes.plot(
                     numbers,
-                    [row.get(f"validation_{key}") for row in rounds],
+                    [row.get(f"validation_{key}", math.nan) for row in rounds],
                     color=colour,
                     label=f" {shorten(name, 16)}",
                 )

@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 import attrs
+import numpy as np
 
 from diabfw import Run, Section
 from diabfw_kit.figures import COLOURS, GREY, interval_plot, new_figure
@@ -105,7 +106,7 @@ class Models(Section):
             for metric, colour in zip(shown, COLOURS, strict=False):
                 values = [model.metrics[metric].value for model in results.values()]
                 axes.plot(
-                    values,
+                    np.array(values, dtype=float),
                     range(len(values)),
                     _PAPERS_METRICS[metric],
                     color=colour,
