@@ -108,3 +108,16 @@ def trained(document, table, out, **options):
     """A run that saves its model, without the time that analyses and the report take."""
     quick = {"analyses": dict.fromkeys(diabfw.defaults().analyses, False), "outputs": ["model"]}
     return run(document | quick, table, metrics_only=False, out=out, **options)
+
+
+def analyse(document, table, *names):
+    only = {"analyses": {name: name in names for name in diabfw.defaults().analyses}, "outputs": []}
+    finished = run(document | only, table, metrics_only=False)
+    assert "analysis-failed" not in findings(finished)
+    return finished
+
+
+def predictions(rows=400, seed=0):
+    random = np.random.default_rng(seed)
+    risks = random.beta(2, 4, rows).round(2).clip(0.01)
+    return diabfw.Predictions((random.random(rows) < risks).astype(int), risks, risks > 0.4, risks)

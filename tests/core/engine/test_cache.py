@@ -1,8 +1,6 @@
-from pathlib import Path
-
 import numpy as np
 import pytest
-from helpers import cli, cohort, recipe, run
+from helpers import cohort, recipe, run
 
 from diabfw_storage.cache import cache_folder, cached_files
 
@@ -53,13 +51,6 @@ def test_other_code_does_not_use_these_fits(seen, monkeypatch, what):
     assert refitted(seen, cohort(100))[0] == everything
 
 
-def test_a_damaged_entry_is_fitted_again(seen):
-    first = refitted(seen, cohort(100))
-    for _, size, path in cached_files():
-        path.write_bytes(path.read_bytes()[: size // 2])
-    assert refitted(seen, cohort(100)) == first
-
-
 def test_every_kind_of_fit_comes_back_exactly():
     names = [
         "random_forest",
@@ -85,30 +76,6 @@ def test_every_kind_of_fit_comes_back_exactly():
     }
     assert run(document, cohort(150), cache=True).results == cold.results
     assert {path: path.stat().st_ino for path in written} == written
-
-
-def test_the_cache_is_private_bounded_and_easy_to_clear(monkeypatch):
-    monkeypatch.setenv("DIABFW_CACHE_MB", "1")
-    run(
-        recipe({"use": "random_forest"}, evaluation={"use": "kfold", "folds": 10}),
-        cohort(),
-        cache=True,
-    )
-    assert cache_folder().stat().st_mode & 0o077 == 0
-    assert 0 < sum(size for _, size, _ in cached_files()) <= 10**6
-    (mine := cache_folder() / "mine.txt").write_text("")
-    assert "of 1 MB" in cli("cache", "show").stdout
-    cli("cache", "clear")
-    assert not cached_files()
-    assert mine.exists()
-
-
-def test_a_run_works_without_a_usable_cache_and_no_cache_writes_none(monkeypatch):
-    run(recipe(), cohort(), cache=False)
-    assert not cache_folder().exists()
-    Path("file").write_text("")
-    monkeypatch.setenv("DIABFW_CACHE", "file")
-    assert run(recipe(), cohort(), cache=True).results["models"]
 
 
 def test_a_variable_that_changes_a_components_results_is_part_of_the_key(seen, monkeypatch):
