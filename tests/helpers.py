@@ -121,3 +121,17 @@ def predictions(rows=400, seed=0):
     random = np.random.default_rng(seed)
     risks = random.beta(2, 4, rows).round(2).clip(0.01)
     return diabfw.Predictions((random.random(rows) < risks).astype(int), risks, risks > 0.4, risks)
+
+
+def contents(folder):
+    """Every file, but for our own bookkeeping."""
+    return {
+        path.relative_to(folder).as_posix(): path.read_bytes()
+        for path in Path(folder).rglob("*")
+        if path.is_file() and ".diabfw" not in path.parts
+    }
+
+
+def put(path, text="mine"):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(text)

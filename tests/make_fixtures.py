@@ -1,5 +1,6 @@
-"""Writes the fixtures of a new format: python tests/make_fixtures.py tests/fixtures/format_N
+"""Writes the fixtures of a new format: python tests/make_fixtures.py tests/fixtures/format_N [models]
 
+It writes a run's folder and, with `models`, a saved model of every component.
 Those of a released format must never be written again. Every patient in them is made up.
 """
 
@@ -87,8 +88,7 @@ def recipes():
     )
 
 
-def main(folder):
-    folder.mkdir(parents=True)
+def save_models(folder):
     table, new, risks = clinic(120), clinic(12, seed=1).drop(columns="y"), {}
     new.to_csv(folder / "patients.csv", index=False)
     for name, document in recipes():
@@ -100,14 +100,17 @@ def main(folder):
                 .risk
             )
     pd.DataFrame(risks).to_csv(folder / "risks.csv", index=False)
+
+
+def save_run(folder):
     models = {
         "lr": {"use": "logistic", "features": ["raw"]},
-        "xgb": {"use": "xgboost", **TREES, "features": ["raw"]},
+        "xgb": {"use": "xgboost", **TREES, "features": ["raw"], "tune": {"max_depth": [1, 2]}},
     }
     document = recipe(
         models=models, evaluation={"use": "kfold", "folds": 2}, analyses={"shap": {"budget": 1000}}
     )
-    run(document, table, metrics_only=False, out=folder / "run")
+    run(document, clinic(120), metrics_only=False, out=folder / "run")
     # `diabfw report` draws these again.
     (folder / "run/report.html").unlink()
     for name in ("figures", "tables"):
@@ -115,4 +118,7 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    Path(sys.argv[1]).mkdir(parents=True)
+    save_run(Path(sys.argv[1]))
+    if "models" in sys.argv[2:]:
+        save_models(Path(sys.argv[1]))

@@ -1,13 +1,14 @@
 """What users stored with an earlier release must open, whole, in this one."""
 
 import importlib
+import json
 import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, cli, clinic, fit, run, samples
+from helpers import ROOT, cli, clinic, fit, recipe, run, samples
 
 import diabfw
 
@@ -39,14 +40,24 @@ def test_there_is_a_saved_model_of_every_built_in_component_that_is_fitted():
     assert {entry.name for entry in built_in if entry.package == "diabfw"} - held == {"sklearn"}
 
 
-def test_a_run_folder_is_drawn_and_its_recipe_runs():
-    shutil.copytree(FORMAT_1 / "run", "old")
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_run_folder_is_drawn_and_its_recipe_runs(number):
+    shutil.copytree(ROOT / f"tests/fixtures/format_{number}/run", "old")
     cli("report", "old")
     page = Path("old/report.html").read_text()
     assert "could not be drawn" not in page
     assert page.count("<svg") >= 17
     again, before = run("old/recipe.toml", clinic(120)), diabfw.open_run("old")
     assert again.metrics.auc["raw/lr"] == pytest.approx(before.metrics.auc["raw/lr"])
+
+
+def test_a_folder_of_format_2_opens_whole_and_can_be_replaced():
+    shutil.copytree(ROOT / "tests/fixtures/format_2/run", "old")
+    stored, opened = json.loads(Path("old/results.json").read_text()), diabfw.open_run("old")
+    assert all(opened.results[key] == stored[key] for key in stored.keys() - {"format"})
+    assert diabfw.load("old").predict(FORMAT_1 / "patients.csv").risk.notna().all()
+    run(recipe(), clinic(120), out="old", overwrite=True)
+    assert not Path("old/model.diabfw").exists()
 
 
 def test_a_wrapped_estimator_names_the_version_that_it_needs():

@@ -6,25 +6,11 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import ROOT, cli, clinic, cohort, recipe, run, saved, trained
+from helpers import ROOT, cli, clinic, cohort, contents, put, recipe, run, saved, trained
 
 import diabfw
 
 NOTE = [{"use": "spy_writer", "file": "figures/note.txt"}]
-
-
-def contents(folder):
-    """Every file, but for our own bookkeeping."""
-    return {
-        path.relative_to(folder).as_posix(): path.read_bytes()
-        for path in Path(folder).rglob("*")
-        if path.is_file() and ".diabfw" not in path.parts
-    }
-
-
-def put(path, text="mine"):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_text(text)
 
 
 def written(out="out", seed=0, writers=NOTE, **options):

@@ -52,5 +52,5 @@ def test_a_column_with_hundreds_of_levels_stays_narrow():
     table = cohort(3000).assign(
         doctor=["".join(chr(97 + int(d)) for d in str(n % 700)) for n in range(3000)]
     )
-    train = diabfw.check("screening", data=table, target="y").sample
+    train = diabfw.check("screening", data=table, target="y").cohort.sample
     assert len(fit("preprocessor", "encode", train).transform(train.features).columns) == 4 + 31

@@ -1,30 +1,14 @@
-"""No command may lose a file that is not its own."""
-
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
+from helpers import contents, put
 from hypothesis import given
 from hypothesis import strategies as st
 
 import diabfw
 from diabfw_kit.folders import Destination
-
-
-def contents(folder):
-    """Every file, but for our own bookkeeping."""
-    return {
-        path.relative_to(folder).as_posix(): path.read_bytes()
-        for path in Path(folder).rglob("*")
-        if path.is_file() and ".diabfw" not in path.parts
-    }
-
-
-def put(path, text="mine"):
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
-    Path(path).write_text(text)
-
 
 KILLED_AT = """
 import os, sys
