@@ -1,4 +1,4 @@
-"""Writes the fixtures of a new format: python tests/make_fixtures.py tests/fixtures/format_N [models]
+"""Writes a new format's fixtures: python tests/make_fixtures.py tests/fixtures/format_N [models]
 
 It writes a run's folder and, with `models`, a saved model of every component.
 Those of a released format must never be written again. Every patient in them is made up.
