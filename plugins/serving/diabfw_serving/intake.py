@@ -13,7 +13,7 @@ from diabfw_kit.tables.cells import Series, Style
 from diabfw_kit.tables.expressions import Expression
 from diabfw_kit.tables.raw import RawTable
 from diabfw_kit.tables.reader import Flaw, Reader
-from diabfw_kit.tables.units import converter, guess_quantity, likely_unit, unit_key
+from diabfw_kit.tables.units import converter, likely_unit, unit_key
 from diabfw_kit.tables.variable import Variable
 from diabfw_kit.tables.words import fold, squash
 from diabfw_serving.archive import About
@@ -38,9 +38,7 @@ class Intake:
         self.variables: dict[str, Variable] = {}
         for name, table in about.variables.items():
             variable = diabfw.structure(Variable, table)
-            quantity = (
-                variable.quantity or guess_quantity(name) or guess_quantity(variable.column or "")
-            )
+            quantity = variable.quantity_of(name)
             unit, known = variable.unit, self.every_profile.get(name)
             if quantity and not unit and known and known.quantiles:
                 unit = likely_unit(quantity, known.quantile(0.5))

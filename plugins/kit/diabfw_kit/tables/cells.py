@@ -1,7 +1,7 @@
 """Gives one column its type, once, from all of its cells."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
 import attrs
@@ -17,6 +17,10 @@ from diabfw_kit.tables.variable import Label, Variable
 _LARGEST_VALUE = 1e30  # Models work in float32.
 _SAS_ZERO = 1e-70  # Readers of SAS transport files turn 0 into 5.4e-79.
 _FEW_LEVELS = 20
+_CELLS_SAMPLED = 2000
+_FEWEST_CODED = 10  # Fewer cells such as l20 among numbers may be typing errors.
+_PADDED = r"^\s*0\d+(\.\d+)?\s*$"
+_LETTERED_CODE = r"^[a-z]{1,3}\d[\d.]*$"
 _WITH_UNIT = r"^(?P<number>[+-]?[\d.,]*\d) ?(?P<unit>%|[a-zμ]+(?:/[a-zμ0-9]+)?)$"
 _NOT_A_NUMBER = (
     "is not a number; correct it, list it under the variable's missing or recode, "
@@ -37,11 +41,18 @@ class Series:
     unreadable: Bools | None = None
     """Cells that hold something, but nothing of this kind. They are NaN in `values`."""
     why: str = ""
+    spellings: Mapping[str, Label] = attrs.Factory(dict)
+    """Other ways to write its values: the codes behind labels, or the labels of numbers."""
+    compared: Floats | None = None
+    """For a converted value, what to compare with a cut-off."""
 
     def code_of(self, value: object) -> int | None:
         """The position of the level that `value` spells, in any of its usual spellings."""
-        keys = [words.label(level) for level in self.levels]
-        merged = _synonyms([*keys, words.label(value)])
+        if (exact := words.fold(value)) in (folded := list(map(words.fold, self.levels))):
+            return folded.index(exact)
+        spellings = {words.label(old): new for old, new in self.spellings.items()}
+        value = spellings.get(words.label(value), value)
+        merged = _synonyms([*map(words.label, self.levels), words.label(value)])
         return next((n for n, key in enumerate(merged[:-1]) if key == merged[-1]), None)
 
 
@@ -53,6 +64,8 @@ class Style:
     date_format: str | None = None
     missing_codes: Callable[[str], tuple[Label, ...]] = lambda header: ()
     semicolons: bool = False
+    usual_decimal: str | None = None
+    """The mark of the file's other columns, for one whose own cells do not show it."""
 
 
 def _synonyms(keys: Sequence[str]) -> list[str]:
@@ -72,18 +85,35 @@ def type_column(
     """`as_labels` reads a few numbers mixed with words, such as 0, 1 and Borderline, as levels."""
     kind: str | None = "category" if variable.levels is not None else variable.kind
     kind = kind or ("number" if variable.range or variable.column_unit else None)
+    is_measured = bool(variable.unit)
     codes: list[object] = [*variable.missing]
-    may_be_commas = style.decimal == "," or (style.decimal is None and style.semicolons)
-    needs_text = may_be_commas and pa.types.is_string(column.type)
+    may_be_commas = (mark := style.decimal or style.usual_decimal) == "," or (
+        not mark and style.semicolons
+    )
+    is_text = pa.types.is_string(column.type)
+    needs_text = is_text and (
+        may_be_commas or (kind is None and not is_measured and _has_padded_codes(column))
+    )
     if kind in (None, "number", "binary") and not variable.recode and not needs_text:
         values = numbers.plain_numbers(column)
         if values is not None:
             return _numeric(values, np.zeros(len(values), dtype=bool), kind, codes, _NOT_A_NUMBER)
     cells = _Cells(column, variable, style, codes)
-    kind = kind or cells.evident_kind(as_labels)
+    kind = kind or cells.evident_kind(as_labels, is_measured)
     if kind == "category":
         return cells.as_category(variable.levels)
     return cells.as_dates() if kind == "date" else cells.as_numbers(kind if variable.kind else None)
+
+
+def _has_padded_codes(column: Any) -> bool:
+    return bool(numbers.matches(column[:_CELLS_SAMPLED], _PADDED).any())
+
+
+def _folded(texts: Any) -> Any:
+    """As `words.fold`. Beyond ASCII, Arrow's lower case is not Python's, as for a dotted I."""
+    lower, is_other = pc.utf8_lower(texts), pc.invert(pc.string_is_ascii(texts))
+    others = pa.array(map(words.fold, texts.filter(is_other).to_pylist()), pa.string())
+    return pc.replace_with_mask(lower, is_other, others)
 
 
 def _numeric(
@@ -114,8 +144,8 @@ class _Cells:
         spaced = pc.utf8_trim_whitespace(pc.utf8_normalize(encoded.dictionary, "NFKC"))
         spaced = pc.replace_substring_regex(spaced, r"\s+", " ")
         self._texts = pc.replace_substring_regex(spaced, r"(\pL)\.$", r"\1")  # As in "Yes."
-        self._folded = pc.utf8_lower(self._texts)
-        self._mark = style.decimal if pa.types.is_string(column.type) else "."
+        self._folded = _folded(self._texts)
+        self._mark = (style.decimal or self._own_mark()) if pa.types.is_string(column.type) else "."
         self._declared_missing = self._among(set(map(words.label, codes)), self._keys())
         self._recoded = np.zeros(len(self._counts), dtype=bool)
         if variable.recode:
@@ -124,6 +154,17 @@ class _Cells:
         gaps = words.MISSING - ({"-"} if self._among({"+", "++"}).any() else set())
         declared = {words.label(level) for level in variable.levels or ()}
         self._missing = self._among(gaps - declared) | self._declared_missing
+
+    def _own_mark(self) -> str | None:
+        valid = numbers.readings(self._folded)
+        return numbers.only_mark([valid]) or self._style.usual_decimal
+
+    def _are_codes(self) -> bool:
+        """In codes such as 041.1 and V58.67, every digit counts: 250.0 is not 250.00."""
+        if numbers.matches(self._folded, _LETTERED_CODE).any():
+            return True
+        padded = numbers.matches(self._folded, _PADDED) & ~self._missing
+        return bool((padded & ~numbers.matches(self._folded, r"^0+(\.0+)?$")).any())
 
     def _among(self, texts: Any, within: Any = None) -> Bools:
         wanted = pa.array(sorted(texts), pa.string())
@@ -147,7 +188,7 @@ class _Cells:
         ]
         self._recoded = np.asarray(pc.is_valid(found))
         self._texts = pc.coalesce(pa.array(new).take(found), self._texts)
-        self._folded = pc.utf8_lower(pc.utf8_normalize(self._texts, "NFKC"))
+        self._folded = _folded(self._texts)
 
     @functools.cached_property
     def _present(self) -> Bools:
@@ -169,12 +210,12 @@ class _Cells:
     def _readings(self) -> dict[str, Bools]:
         return numbers.readings(self._digits)
 
-    def evident_kind(self, as_labels: bool) -> str:
+    def evident_kind(self, as_labels: bool, is_measured: bool) -> str:
         present, counts = self._present, self._counts
         is_number = (self._readings["."] | self._readings[","]) & present
         yes, no = self._among(words.YES), self._among(words.NO)
         if not (present & ~is_number).any():
-            return "number"
+            return "category" if self._are_codes() and not is_measured else "number"
         if not (present & ~yes & ~no & ~is_number).any() and self._is_yes_or_no(yes, no, is_number):
             return "number"
         if (
@@ -182,6 +223,9 @@ class _Cells:
             > counts[present].sum()
         ):
             return "date"
+        is_coded = is_number | numbers.matches(self._folded, _LETTERED_CODE)
+        if not (present & ~is_coded).any() and counts[present & ~is_number].sum() >= _FEWEST_CODED:
+            return "category"
         if as_labels and present.sum() <= _FEW_LEVELS:
             return "category"
         mostly_numbers = 2 * counts[is_number].sum() >= counts[present].sum()
@@ -207,8 +251,8 @@ class _Cells:
                 )
         elif ((valid["."] | valid[","]) & self._present & ~readable).any():
             why = (
-                f'is not a number with this file\'s decimal mark, "{mark}"; write all numbers one '
-                "way"
+                f'is not a number with this column\'s decimal mark, "{mark}"; write them all '
+                "one way"
             )
         values = numbers.parse(self._digits, readable, mark or ".")
         if kind != "number" and np.isin(values[readable], (0, 1)).all():
@@ -227,7 +271,12 @@ class _Cells:
 
     def as_category(self, declared: Sequence[object] | None) -> Series:
         present = np.flatnonzero(~self._missing)
-        keys = self._keys().take(present).to_pylist()
+        exact = self._folded.take(present).to_pylist()
+        keys = (
+            exact
+            if declared is None and self._are_codes()
+            else self._keys().take(present).to_pylist()
+        )
         codes = np.full(len(self._counts), np.nan)
         if declared is not None:
             levels = tuple(map(str, declared))
@@ -239,7 +288,11 @@ class _Cells:
                 _synonyms([*merged, key])[-1] if merged and key not in known else key
                 for key in keys
             ]
-            codes[present] = [known.get(key, np.nan) for key in spelt]
+            as_declared = {words.fold(level): n for n, level in enumerate(levels)}
+            codes[present] = [
+                as_declared.get(text, known.get(key, np.nan))
+                for text, key in zip(exact, spelt, strict=True)
+            ]
         else:
             _, codes[present] = np.unique(
                 np.array(_synonyms(keys), dtype=object), return_inverse=True

@@ -20,6 +20,7 @@ from diabfw import (
     Ints,
 )
 from diabfw_kit.rows import count_distinct, join_groups
+from diabfw_kit.tables import words
 from diabfw_kit.tables.cells import Series, Style
 from diabfw_kit.tables.dataset import TableDataset
 from diabfw_kit.tables.expressions import Expression
@@ -27,7 +28,7 @@ from diabfw_kit.tables.identifiers import identifies, named_like_an_identifier
 from diabfw_kit.tables.outcomes import outcome_of
 from diabfw_kit.tables.raw import RawTable
 from diabfw_kit.tables.reader import Flaw, Reader
-from diabfw_kit.tables.variable import Variable
+from diabfw_kit.tables.variable import Label, Variable
 
 _MOST_IMPLAUSIBLE = 0.25
 _MOST_COMPLAINTS = 20
@@ -66,6 +67,7 @@ class _CohortBuilder:
         self._findings: list[Finding] = []
         self._implausible: dict[str, Flaw] = {}
         self._left_out: dict[str, str] = {}
+        self._spellings: dict[str, Mapping[str, Label]] = {}
 
     def build(self) -> Cohort:
         dataset = self._dataset
@@ -248,7 +250,7 @@ class _CohortBuilder:
         spoken_for = {read.resolve(n) for n in (*dataset.allow, dataset.group, dataset.target) if n}
         found = [name for name, reason in self._left_out.items() if reason == "identifier"]
         for name in dict.fromkeys([*found, *filter(named_like_an_identifier, read.raw.columns)]):
-            if name in spoken_for:
+            if name in spoken_for or name in read.raw.unusable:
                 continue
             series = read(name)
             # Floats cannot tell long identifiers apart.
@@ -292,6 +294,7 @@ class _CohortBuilder:
         values, columns = self._kept_rows(list(chosen.values())), []
         for target, (name, series) in zip(values.T, chosen.items(), strict=True):
             variable, levels = self._dataset.variables.get(name, Variable()), series.levels
+            self._spellings[name] = series.spellings
             if series.kind == "category" and variable.levels is None:
                 present = ~np.isnan(target)
                 used, target[present] = np.unique(target[present], return_inverse=True)
@@ -336,12 +339,24 @@ class _CohortBuilder:
                 )
                 missing = tuple(dict.fromkeys(variable.missing + codes))
                 variable = attrs.evolve(
-                    variable, kind=kind, levels=levels, unit=column.unit or None, missing=missing
+                    variable,
+                    kind=kind,
+                    levels=levels,
+                    unit=column.unit or None,
+                    missing=missing,
+                    recode=self._recode(column.name),
                 )
             found[column.name] = attrs.asdict(
                 variable, filter=lambda _, value: value not in (None, (), {})
             )
         return found
+
+    def _recode(self, name: str) -> dict[str, Label]:
+        """The recipe's own, and what lets a model take a labelled value by its other spelling."""
+        recode = self._dataset.variables.get(name, Variable()).recode
+        recoded = {words.label(old): new for old, new in recode.items()}
+        spellings = self._spellings.get(name, {})
+        return {old: recoded.get(words.label(new), new) for old, new in spellings.items()} | recode
 
     def _left_out_findings(self) -> Iterator[Finding]:
         for code, why in LEFT_OUT.items():

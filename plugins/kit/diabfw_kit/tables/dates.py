@@ -20,6 +20,8 @@ _ORDERS = (
     ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%d %m %Y", "%d %m %y"),
     ("%Y %m %d", "%d %b %Y", "%b %d %Y", "%d %b %y", "%m %d %Y", "%m %d %y"),
 )
+_UNLIKE = "is not a date like the others; correct it, or list it under the variable's missing"
+_EARLIEST, _LATEST = np.datetime64("1800-01-01"), np.datetime64("2200-01-01")
 
 
 def _days(texts: list[str], formats: tuple[str, ...]) -> Floats:
@@ -28,7 +30,9 @@ def _days(texts: list[str], formats: tuple[str, ...]) -> Floats:
     days = np.full(len(texts), np.nan)
     for form in formats:
         parsed: Any = pd.to_datetime(pd.Series(texts), format=form, errors="coerce", utc=True)
-        found = (parsed - pd.Timestamp(0, tz="UTC")).dt.days.to_numpy(float, na_value=np.nan)
+        dates = parsed.dt.tz_localize(None).to_numpy().astype("datetime64[D]")
+        # A date such as 9999-12-31 stands for "not yet", and no formula may reckon with it.
+        found = np.where((dates > _EARLIEST) & (dates < _LATEST), dates.astype(float), np.nan)
         days = np.where(np.isnan(days), found, days)
     return days
 
@@ -43,7 +47,7 @@ def parse_dates(texts: list[str], date_format: str | None) -> tuple[Floats, str]
     day_first, month_first = (_days(spaced, order)[inverse] for order in _ORDERS)
     read = [np.count_nonzero(~np.isnan(days)) for days in (day_first, month_first)]
     if read[0] != read[1] or np.array_equal(day_first, month_first, equal_nan=True):
-        return (day_first if read[0] >= read[1] else month_first), "is not a date like the others"
+        return (day_first if read[0] >= read[1] else month_first), _UNLIKE
     fix = 'give date_format under [data], such as "%d/%m/%Y" or "%m/%d/%Y"'
     return np.where(
         day_first == month_first, day_first, np.nan

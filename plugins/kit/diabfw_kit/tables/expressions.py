@@ -193,6 +193,13 @@ class _Evaluation:
     def _number(self, node: ast.expr) -> Any:
         return self.value(node)[0]
 
+    def _compared(self, node: ast.expr) -> Any:
+        values = self._number(node)
+        if isinstance(node, ast.Name) and _constant(node) is None:
+            compared = self._lookup(node.id).compared
+            return values if compared is None else _unless_missing(compared, values)
+        return values
+
     def _truth(self, node: ast.expr) -> Any:
         values, is_truth = self.value(node)
         if not is_truth:
@@ -219,7 +226,7 @@ class _Evaluation:
 
     def _compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Any:
         if type(op) in _ORDER:
-            a, b = self._number(left), self._number(right)
+            a, b = self._compared(left), self._compared(right)
             return _unless_missing(_ORDER[type(op)](a, b), a, b)
         choices = [right]
         if isinstance(op, ast.In | ast.NotIn):
@@ -238,8 +245,13 @@ class _Evaluation:
                     advice = suggest(str(constant), series.levels)
                     raise InputError(f"{ast.unparse(side)} is never {constant!r}. {advice}")
                 return _unless_missing(series.values == code, series.values)
+            spelt = {
+                words.label(old): new for old, new in (series.spellings if series else {}).items()
+            }
+            if series and isinstance(number := spelt.get(words.label(constant)), float):
+                return _unless_missing(series.values == number, series.values)
             is_answer = words.label(constant) in (words.YES | words.NO) - {"0", "1"}
             if series and series.kind == "number" and is_answer:
                 raise InputError(f"{ast.unparse(side)} holds numbers, so it is never {constant!r}")
-        a, b = self._number(left), self._number(right)
+        a, b = self._compared(left), self._compared(right)
         return _unless_missing(a == b, a, b)

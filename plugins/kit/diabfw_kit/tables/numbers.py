@@ -38,10 +38,24 @@ def evident_mark(columns: Iterable[dict[str, Bools]]) -> str | None:
     return None if not points + commas else "." if points >= commas else ","
 
 
+def only_mark(columns: Iterable[dict[str, Bools]]) -> str | None:
+    """The decimal mark that some numbers need, where none needs the other."""
+    needed = {
+        mark
+        for valid in columns
+        for mark, other in ((".", ","), (",", "."))
+        if (valid[mark] & ~valid[other]).any()
+    }
+    return needed.pop() if len(needed) == 1 else None
+
+
 def decimal_mark(columns: Iterable[Any]) -> str | None:
-    """The file's decimal mark, going by the first cells of its columns of numbers."""
+    """The mark that the columns of numbers agree on, going by their first cells."""
     starts = (column[:_CELLS_SAMPLED] for column in columns if pa.types.is_string(column.type))
-    return evident_mark(readings(pc.unique(pc.utf8_trim_whitespace(start))) for start in starts)
+    each = (readings(pc.unique(pc.utf8_trim_whitespace(start))) for start in starts)
+    numeric = (valid for valid in each if (valid["."] | valid[","]).mean() >= 0.5)
+    marks = {evident_mark([valid]) for valid in numeric} - {None}
+    return marks.pop() if len(marks) == 1 else None
 
 
 def parse(texts: Any, valid: Bools, mark: str) -> Floats:

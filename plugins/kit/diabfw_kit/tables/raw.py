@@ -1,7 +1,7 @@
 """A table's headers and cells, before any column has a type."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import attrs
@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from diabfw import InputError, Ints, suggest
-from diabfw_kit.tables.words import fold, squash
+from diabfw_kit.tables.numbers import matches
+from diabfw_kit.tables.words import MISSING, MISSING_AMONG_NUMBERS, NO, YES, fold, squash
 
 LARGEST_FILE_BYTES = 2 * 10**9
 MOST_COLUMNS = 20_000
@@ -33,6 +34,10 @@ class RawTable:
     empty_rows: int = 0
     positions: Ints | None = None
     """Where each row stood before the empty ones were dropped."""
+    labels: Mapping[str, Mapping[float, str]] = attrs.Factory(dict)
+    """By header, the labels that SPSS or Stata shows for its numbers."""
+    unusable: Mapping[str, str] = attrs.Factory(dict)
+    """By header, why a column cannot be read. That stops only a study which uses it."""
 
     def with_inner_empty_rows(self) -> "RawTable":
         """For output that must line up with its input. Empty rows above and below stay dropped."""
@@ -44,12 +49,13 @@ class RawTable:
             name: column.take(pa.array(sources, mask=sources < 0))
             for name, column in self.columns.items()
         }
-        return RawTable(
-            self.source,
-            columns,
-            len(sources),
-            lambda row: self.place(sources[row]),
-            self.semicolons,
+        return attrs.evolve(
+            self,
+            columns=columns,
+            rows=len(sources),
+            place=lambda row: self.place(sources[row]),
+            empty_rows=0,
+            positions=None,
         )
 
     def find(self, name: str) -> str | None:
@@ -108,21 +114,29 @@ def assemble(
     place: Callable[[int], str],
     *,
     keep_empty_rows: bool = False,
+    labels: Mapping[int, Mapping[float, str]] | None = None,
+    unusable: Mapping[int, str] | None = None,
 ) -> RawTable:
-    """Name the columns, drop what is empty, and refuse what is unclear."""
+    """Name the columns, drop what is empty, and refuse what is unclear.
+
+    `labels` and `unusable` go by a column's position.
+    """
     rows = len(columns[0]) if columns else 0
     check_size(source, len(columns), rows)
     named: dict[str, Any] = {}
+    names: dict[int, str] = {}
     seen: dict[str, int] = {}
-    for number, (header, column) in enumerate(zip(headers, columns, strict=True), 1):
+    faults = dict(unusable or {})
+    for position, (header, column) in enumerate(zip(headers, columns, strict=True)):
         name = " ".join(header.strip("\ufeff").split())
         if not name and pc.all(_blank(column), min_count=0).as_py():
             continue
-        name = name or f"unnamed {number}"
-        if seen.setdefault(fold(name), number) != number:
-            where = f"columns {seen[fold(name)]} and {number}"
-            raise InputError(f"{source} has the header {name!r} twice, in {where}; rename one")
-        named[name] = column
+        name = name or f"unnamed {position + 1}"
+        if (first := seen.setdefault(fold(name), position)) != position:
+            where = f"columns {first + 1} and {position + 1}"
+            faults[first] = f"{source} has the header {name!r} twice, in {where}; rename one"
+        else:
+            names[position], named[name] = name, column
 
     empty: Ints = np.arange(0 if keep_empty_rows else rows)
     for column in named.values():
@@ -134,11 +148,45 @@ def assemble(
     if len(empty):
         named = {name: column.take(kept) for name, column in named.items()}
     table = RawTable(
-        source, named, len(kept), lambda row: place(int(kept[row])), False, len(empty), kept
+        source,
+        named,
+        len(kept),
+        lambda row: place(int(kept[row])),
+        False,
+        len(empty),
+        kept,
+        {names[at]: each for at, each in (labels or {}).items() if at in names},
+        {names[at]: why for at, why in faults.items() if at in names},
     )
     if table.rows > 2:
+        _refuse_second_header(table)
         _refuse_totals(table)
     return table
+
+
+def _refuse_second_header(table: RawTable) -> None:
+    """Its sign is a first row without a number, that has words above columns of numbers."""
+    texts = {h: c[:50] for h, c in table.columns.items() if pa.types.is_string(c.type)}
+    others = [column for header, column in table.columns.items() if header not in texts]
+    is_number = {
+        header: matches(cells, r"^\s*[+-]?\d[\d.,]*\s*$") for header, cells in texts.items()
+    }
+    if any(each[0] for each in is_number.values()) or any(c[0].is_valid for c in others):
+        return
+    answers = MISSING | MISSING_AMONG_NUMBERS | YES | NO
+    worded = [
+        header
+        for header, numeric in is_number.items()
+        if numeric[1:].sum() >= 2
+        and (numeric | np.asarray(_blank(texts[header])))[1:].mean() > 0.9
+        and fold(texts[header][0].as_py() or "") not in answers
+    ]
+    if len(worded) >= 2 or any(header.startswith("unnamed ") for header in worded):
+        shown = " and ".join(f"{table.cell(h, 0)!r:.40} under {h!r}" for h in worded[:2])
+        raise InputError(
+            f"{table.source} has two header rows: {table.place(0)} holds {shown}. Give each "
+            "column one name, in one row"
+        )
 
 
 def _refuse_totals(table: RawTable) -> None:

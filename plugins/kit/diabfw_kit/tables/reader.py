@@ -8,8 +8,10 @@ import numpy as np
 from diabfw import Bools, Floats, InputError
 from diabfw_kit.tables.cells import Series, Style, type_column
 from diabfw_kit.tables.expressions import Expression
+from diabfw_kit.tables.labels import as_shown
 from diabfw_kit.tables.numbers import decimal_mark
 from diabfw_kit.tables.raw import RawTable
+from diabfw_kit.tables.units import beside_cut_offs
 from diabfw_kit.tables.variable import Variable
 from diabfw_kit.tables.words import fold
 
@@ -32,8 +34,8 @@ class Reader:
     def __init__(self, raw: RawTable, variables: Mapping[str, Variable], style: Style) -> None:
         self.raw = raw
         self.variables = variables
-        decimal = style.decimal or decimal_mark(raw.columns.values())
-        self._style = attrs.evolve(style, decimal=decimal, semicolons=raw.semicolons)
+        usual = style.decimal or decimal_mark(raw.columns.values())
+        self._style = attrs.evolve(style, usual_decimal=usual, semicolons=raw.semicolons)
         self._declared = {fold(name): name for name in variables}
         self._read: dict[tuple[str, str], tuple[Series, list[Flaw]]] = {}
         self._open: list[str] = []
@@ -107,15 +109,35 @@ class Reader:
         return series
 
     def _column(self, name: str, header: str, variable: Variable, mode: str) -> Series:
+        if header in self.raw.unusable:
+            raise InputError(self.raw.unusable[header])
         if mode == "category" and not variable.range and not variable.column_unit:
             variable = attrs.evolve(variable, kind="category")
         variable = attrs.evolve(
             variable, missing=variable.missing + self._style.missing_codes(header)
         )
-        series = type_column(self.raw.columns[header], variable, self._style, as_labels=bool(mode))
+        if header in self.raw.labels:
+            series = self._labelled(header, variable, mode)
+        else:
+            column = self.raw.columns[header]
+            series = type_column(column, variable, self._style, as_labels=bool(mode))
         if series.unreadable is not None and series.unreadable.any():
             self._flaws.append(Flaw(name, header, series.unreadable, series.why))
         return attrs.evolve(series, sources=frozenset([header]), unreadable=None)
+
+    def _labelled(self, header: str, variable: Variable, mode: str) -> Series:
+        shown = as_shown(self.raw.columns[header], self.raw.labels[header], variable)
+        style = attrs.evolve(self._style, decimal=".")
+        series = type_column(shown.column, variable, style, as_labels=bool(mode or shown.order))
+        if len(series.levels) > 2 and variable.levels is None and shown.order:
+            codes = dict.fromkeys(map(series.code_of, shown.order)) | dict.fromkeys(
+                range(len(series.levels))
+            )
+            ordered = tuple(series.levels[code] for code in codes if code is not None)
+            series = type_column(
+                shown.column, attrs.evolve(variable, kind=None, levels=ordered), style
+            )
+        return attrs.evolve(series, spellings=shown.spellings)
 
     def _variable(self, name: str, mode: str) -> Series:
         variable = self.variables.get(name, Variable())
@@ -125,7 +147,10 @@ class Reader:
             series = self.evaluate(variable.formula)
         if variable.column_unit:
             factor, offset = variable.conversion(name)
-            series = attrs.evolve(series, kind="number", values=series.values * factor + offset)
+            values = series.values * factor + offset
+            units = variable.quantity_of(name), variable.column_unit, variable.unit or ""
+            compared = beside_cut_offs(series.values, values, *units)
+            series = attrs.evolve(series, kind="number", values=values, compared=compared)
         if variable.range:
             (low, high), values = variable.range, series.values
             outside = (values < low) | (values > high)

@@ -3,7 +3,9 @@
 import re
 from typing import Literal, TypeAlias
 
-from diabfw import InputError
+import numpy as np
+
+from diabfw import Floats, InputError
 from diabfw_kit.tables.words import fold, tokens
 
 Quantity: TypeAlias = Literal[
@@ -35,6 +37,26 @@ UNITS: dict[str, dict[str, tuple[float, float]]] = {
     "urea_nitrogen": _by_molar_mass(28.01),
     "length": {"cm": (1, 0), "m": (100, 0), "in": (2.54, 0), "ft": (30.48, 0), "mm": (0.1, 0)},
     "weight": {"kg": (1, 0), "lb": (0.45359237, 0), "g": (0.001, 0), "st": (6.35029318, 0)},
+}
+
+# Guidelines round their cut-offs, so each pair is equal to them though not by the factor.
+_CUT_OFFS: dict[str, tuple[tuple[str, str], tuple[tuple[float, float], ...]]] = {
+    "glucose": (
+        ("mg/dL", "mmol/L"),
+        (
+            *((54, 3.0), (70, 3.9), (92, 5.1), (100, 5.6), (110, 6.1), (126, 7.0)),
+            *((140, 7.8), (153, 8.5), (180, 10.0), (200, 11.1)),
+        ),
+    ),
+    "hba1c": (
+        ("%", "mmol/mol"),
+        ((5.7, 39), (6.0, 42), (6.5, 48), (7.0, 53), (7.5, 58), (8.0, 64), (9.0, 75)),
+    ),
+    "cholesterol": (
+        ("mg/dL", "mmol/L"),
+        ((35, 0.9), (40, 1.0), (50, 1.3), (70, 1.8), (100, 2.6), (200, 5.2), (240, 6.2)),
+    ),
+    "triglycerides": (("mg/dL", "mmol/L"), ((150, 1.7), (200, 2.3), (250, 2.8), (500, 5.6))),
 }
 
 _HEADER_UNITS = (
@@ -154,3 +176,20 @@ def converter(quantity: str | None, source: str, target: str) -> tuple[float, fl
     else:
         fix = f"say what it measures with quantity = one of {', '.join(UNITS)}"
     raise InputError(f"cannot convert {source} to {target}; {fix}")
+
+
+def beside_cut_offs(
+    given: Floats, converted: Floats, quantity: str | None, source: str, target: str
+) -> Floats:
+    """The converted values, each kept on the side of every cut-off that it was on as given."""
+    converted = np.round(converted, 9)  # So that 1.7 m is 170 cm.
+    for name, (units, pairs) in _CUT_OFFS.items():
+        keys = list(map(unit_key, units))
+        is_pair = {unit_key(source), unit_key(target)} == set(keys)
+        for pair in pairs if is_pair and (quantity or "hba1c") == name else ():
+            old, new = pair if unit_key(source) == keys[0] else pair[::-1]
+            below, above = np.minimum(converted, new - 1e-9), np.maximum(converted, new + 1e-9)
+            converted = np.select(
+                [given < old, given > old, given == old], [below, above, new], np.nan
+            )
+    return converted

@@ -47,5 +47,7 @@ class Variable:
         """The factor and the offset from the file's unit to the model's."""
         if not self.column_unit or not self.unit:
             return 1.0, 0.0
-        quantity = self.quantity or guess_quantity(name) or guess_quantity(self.column or "")
-        return converter(quantity, self.column_unit, self.unit)
+        return converter(self.quantity_of(name), self.column_unit, self.unit)
+
+    def quantity_of(self, name: str) -> Quantity | None:
+        return self.quantity or guess_quantity(name) or guess_quantity(self.column or "")

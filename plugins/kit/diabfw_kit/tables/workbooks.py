@@ -1,12 +1,14 @@
 """Reads Excel and OpenDocument workbooks."""
 
 import re
+import warnings
 import zipfile
 from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import python_calamine
 
 from diabfw import InputError, suggest
@@ -53,9 +55,46 @@ def read_workbook(path: Path, wanted: Collection[str], sheet: str | None) -> Raw
         fix = f'choose one under [data], as in sheet = "{candidates[0]}"'
         raise InputError(f"{path.name} has the sheets {', '.join(map(repr, candidates))}; {fix}")
     name, position = candidates[0], positions[candidates[0]]
+    formats_are_known = path.suffix.lower() in (".xlsx", ".xlsm")
+    if formats_are_known:
+        _show_as_formatted(path, name, sheets[name])
     columns = [_column(cells) for cells in zip(*sheets[name][position + 1 :], strict=True)]
     header = starts[name][position][: len(columns)]
-    return assemble(path.name, header, columns, lambda row: f"row {position + row + 2}")
+    unusable = {
+        at: f"{path.name}, column {title!r} may show 0.06 as 6%; save the workbook as .xlsx or CSV"
+        for at, (title, column) in enumerate(zip(header, columns, strict=True))
+        if not formats_are_known and "%" in title and _are_fractions(column)
+    }
+    return assemble(
+        path.name, header, columns, lambda row: f"row {position + row + 2}", unusable=unusable
+    )
+
+
+def _are_fractions(column: Any) -> bool:
+    return pa.types.is_float64(column.type) and 0 < (pc.max(column).as_py() or 0) < 1
+
+
+def _show_as_formatted(path: Path, sheet: str, rows: list[list[Any]]) -> None:
+    """Two formats change what a number's owner sees: a percentage, and leading zeros."""
+    with zipfile.ZipFile(path) as archive:
+        styles = archive.read("xl/styles.xml") if "xl/styles.xml" in archive.namelist() else b""
+    # The reader that sees formats is ten times slower, so it runs only where a style has one.
+    in_use = styles.partition(b"<cellXfs")[2].partition(b"</cellXfs")[0]
+    if not re.search(rb'numFmtId="(9|10)"', in_use) and not re.search(
+        rb'formatCode="([^"]*%|00)', styles
+    ):
+        return
+    import openpyxl
+
+    with warnings.catch_warnings(action="ignore"), path.open("rb") as file:
+        cells = openpyxl.load_workbook(file, read_only=True, data_only=True)[sheet]
+        cells.reset_dimensions()
+        for cell in (c for row in cells.iter_rows() for c in row if type(c.value) in (int, float)):
+            form = re.sub(r'"[^"]*"|\\.', "", cell.number_format.partition(";")[0])
+            if "%" in form:
+                rows[cell.row - 1][cell.column - 1] = float(f"{100 * cell.value:.14g}")
+            elif re.fullmatch("00+", form) and cell.value % 1 == 0:
+                rows[cell.row - 1][cell.column - 1] = f"{cell.value:0{len(form)}.0f}"
 
 
 def _text(cell: object) -> str:
