@@ -18,6 +18,7 @@ from diabfw_kit.ledger import (
     files_in,
     is_swapping,
     recover,
+    turn_in,
 )
 
 _MOST_NAMED = 5
@@ -106,7 +107,8 @@ class Destination(Staging):
         try:
             (work / "new").mkdir()
             yield work / "new"
-            self._place(work)
+            with turn_in(self.folder):
+                self._place(work)
         finally:
             if not is_swapping(work):  # Otherwise it holds earlier files, for `recover`.
                 shutil.rmtree(work, ignore_errors=True)

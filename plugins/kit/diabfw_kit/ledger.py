@@ -5,15 +5,13 @@ import hashlib
 import json
 import os
 import shutil
-import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
+
+from diabfw import InputError
 
 LEDGERS = ".diabfw"
 UNFINISHED = "unfinished-"
-
-# A swap only renames files. One that has stood for this long was killed.
-_LONGEST_SWAP_SECONDS = 2
 
 
 def checksum(path: Path) -> str | None:
@@ -77,13 +75,31 @@ def is_swapping(work: Path) -> bool:
     return (work / "ledger").exists()
 
 
+@contextlib.contextmanager
+def turn_in(folder: Path) -> Iterator[None]:
+    """Wait until no other command is replacing files here. One that was killed at it is undone."""
+    from filelock import FileLock
+
+    with FileLock(folder / LEDGERS / "lock"):
+        for work in _swaps(folder):
+            try:
+                _undo(folder, work)
+            except FileExistsError as error:
+                cause = f"a command was killed while it replaced the files in {folder}, and {error}"
+                raise InputError(f"{cause}; move the first, and the rest is put back") from None
+            shutil.rmtree(work)
+        yield
+
+
 def recover(folder: Path) -> None:
     """Put back the earlier files, where a command was killed while it replaced them."""
-    for work in filter(is_swapping, list((folder / LEDGERS).glob(f"{UNFINISHED}*"))):
-        time.sleep(_LONGEST_SWAP_SECONDS)
-        if is_swapping(work):
-            _undo(folder, work)
-            shutil.rmtree(work)
+    if _swaps(folder):
+        with turn_in(folder):
+            pass
+
+
+def _swaps(folder: Path) -> list[Path]:
+    return list(filter(is_swapping, (folder / LEDGERS).glob(f"{UNFINISHED}*")))
 
 
 def _undo(folder: Path, work: Path) -> None:

@@ -1,5 +1,6 @@
 """`diabfw report`."""
 
+import itertools
 from pathlib import Path
 
 import click
@@ -7,7 +8,7 @@ import click
 import diabfw
 from diabfw import hookimpl
 
-_PAGE, _BESIDE = "report.html", "redrawn"
+_PAGE = "report.html"
 
 
 @click.command()
@@ -15,7 +16,7 @@ _PAGE, _BESIDE = "report.html", "redrawn"
 def report(folder: Path) -> None:
     """Draw a finished run's report again. Fits nothing."""
     from diabfw_kit.folders import Destination
-    from diabfw_kit.ledger import recover
+    from diabfw_kit.ledger import Ledger, recover
     from diabfw_reports.report import Report
 
     recover(folder)
@@ -25,16 +26,19 @@ def report(folder: Path) -> None:
     with destination.staging() as scratch:
         Report().draw(run, scratch)
         kept = destination.in_the_way(scratch)
+        is_free = Ledger(folder, owner).is_free
+        places = itertools.chain(["redrawn"], map("redrawn-{}".format, itertools.count(2)))
+        beside = next(place for place in places if all(is_free(f"{place}/{n}") for n in kept))
         for name in kept:
-            (scratch / _BESIDE / name).parent.mkdir(parents=True, exist_ok=True)
-            (scratch / name).rename(scratch / _BESIDE / name)
+            (scratch / beside / name).parent.mkdir(parents=True, exist_ok=True)
+            (scratch / name).rename(scratch / beside / name)
     if kept:
         click.echo(
             f"Kept {', '.join(kept)}, which may hold your changes. The new versions are in "
-            f"{folder / _BESIDE}.",
+            f"{folder / beside}.",
             err=True,
         )
-    click.echo(folder / _BESIDE / _PAGE if _PAGE in kept else folder / _PAGE)
+    click.echo(folder / beside / _PAGE if _PAGE in kept else folder / _PAGE)
 
 
 @hookimpl

@@ -1,5 +1,7 @@
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -22,8 +24,7 @@ with Destination("out", "test", ["mark"], overwrite=True).staging() as scratch:
 
 
 @pytest.mark.parametrize("renames", range(6))
-def test_a_command_killed_while_it_replaces_is_undone_by_the_next(renames, monkeypatch):
-    monkeypatch.setattr("time.sleep", lambda _: None)
+def test_a_command_killed_while_it_replaces_is_undone_by_the_next(renames):
     with Destination("out", "test", ["mark"]).staging() as scratch:
         for name in ("mark", "same", "sub/stale"):
             put(scratch / name, "old")
@@ -51,3 +52,31 @@ def test_no_order_of_edits_and_commands_loses_an_edit(tmp_path_factory, events):
         except diabfw.InputError:
             assert edited
         assert {name: (folder / name).read_text() for name in edited} == edited
+
+
+def test_commands_that_finish_together_leave_one_whole_set_of_files():
+    names, together = ["mark", *map(str, range(40))], threading.Barrier(4)
+
+    def command(number):
+        with Destination("out", "test", ["mark"], overwrite=True).staging() as scratch:
+            for name in names:
+                put(scratch / name, str(number))
+            together.wait(30)
+
+    for _ in range(3):
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(command, range(4)))
+        assert sorted(contents("out")) == sorted(names)
+        assert len(set(contents("out").values())) == 1
+
+
+def test_a_file_put_in_the_way_of_a_killed_commands_undoing_is_named_with_the_cure():
+    with Destination("out", "test", ["mark"]).staging() as scratch:
+        put(scratch / "mark", "old")
+    subprocess.run([sys.executable, "-c", KILLED_AT, "1"], check=False)
+    put("out/mark")
+    with pytest.raises(diabfw.InputError, match="move the first"):
+        Destination("out", "test", ["mark"], overwrite=True)
+    Path("out/mark").unlink()
+    Destination("out", "test", ["mark"], overwrite=True)
+    assert contents("out") == {"mark": b"old"}
