@@ -16,6 +16,7 @@ from diabfw import (
     Finding,
     FlowStep,
     InputError,
+    Ints,
     Run,
     RunView,
     Validation,
@@ -166,22 +167,29 @@ def _screened(model: SavedModel, cohort: Cohort, declared: set[str]) -> Cohort:
     return cohort
 
 
-def _overlap(model: SavedModel, cohort: Cohort, folder: Path) -> tuple[Validation, Finding]:
+def _seen_rows(model: SavedModel, folder: Path) -> Ints | None:
+    """The fingerprints of the rows that the model has learned from, if the folder has them."""
     try:
-        prints = np.load(folder / FINGERPRINTS, allow_pickle=False)
+        prints: Ints = np.load(folder / FINGERPRINTS, allow_pickle=False)
     except (OSError, ValueError, EOFError):
-        prints = None
+        return None
+    return prints if hash_of(prints) == model.about.cohort.fingerprints else None
+
+
+def _overlap(model: SavedModel, cohort: Cohort, seen: Ints | None) -> tuple[Validation, Finding]:
     why, trained_on = "", model.about.cohort.hash
-    if prints is None or hash_of(prints) != model.about.cohort.fingerprints:
+    if not model.about.cohort.fingerprints:
+        why = f"this model was recalibrated without its {FINGERPRINTS} at hand"
+    elif seen is None:
         why = f"this model's {FINGERPRINTS} is not beside it; pass its run's folder with --run"
     elif model.about.cohort.coarse:
         why = "the variables are so coarse that different patients have the same values"
-    if why:
+    if why or seen is None:
         message = f"Overlap with the training data was not checked, because {why}."
         return Validation("validation", None, None, trained_on), Finding(
             "overlap-not-checked", message
         )
-    shared = int(np.isin(fingerprints(cohort.predictors), prints).sum())
+    shared = int(np.isin(fingerprints(cohort.predictors), seen).sum())
     if shared:
         message = (
             f"{shared:,} of these {len(cohort):,} rows are in the training data. The model has "
@@ -264,7 +272,9 @@ def validate(
     except InputError as error:
         raise InputError(*error.faults, source=str(source)) from None
 
-    validation, finding = _overlap(model, cohort, trained_in)
+    seen = _seen_rows(model, trained_in)
+    validation, finding = _overlap(model, cohort, seen)
+    history = [Finding("model-note", note) for note in model.about.notes]
 
     def save_recalibrated(finished: Run, view: RunView) -> None:
         predictor = view.recalibrated()
@@ -272,7 +282,12 @@ def validate(
             f"Its risks were recalibrated on a second cohort of {len(cohort):,} rows with "
             f"{cohort.outcome.sum():,} cases ({cohort.positive})."
         )
-        about = attrs.evolve(model.about, notes=(*model.about.notes, note))
+        built_on = attrs.evolve(model.about.cohort, fingerprints="")
+        if seen is not None:  # The new model has learned from these rows too.
+            prints = np.union1d(seen, fingerprints(cohort.predictors))
+            np.save(finished.folder / FINGERPRINTS, prints)
+            built_on = attrs.evolve(built_on, fingerprints=hash_of(prints))
+        about = attrs.evolve(model.about, cohort=built_on, notes=(*model.about.notes, note))
         archive.save(
             finished.folder / "model.diabfw", with_expected_risks(about, predictor), predictor
         )
@@ -285,7 +300,7 @@ def validate(
     return diabfw.assess(
         model.predictor,
         recipe,
-        cohort.noting(finding),
+        cohort.noting(finding, *history),
         validation,
         title=f"{model.about.title}: {validation.label}",
         out=out,

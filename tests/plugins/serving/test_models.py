@@ -274,6 +274,9 @@ def test_validation_scores_the_frozen_model_and_can_save_a_recalibrated_one(fold
     assert "could not be drawn" not in page
     assert "analysis-failed" not in findings(finished)
     assert diabfw.load("out").predict(other).risk.mean() == pytest.approx(other.y.mean(), abs=0.005)
+    again = diabfw.validate("out", "other.csv", out="again")
+    assert again.record.validation.shared_rows == 1500
+    assert "recalibrated on a second cohort" in findings(again)["model-note"]
 
 
 def test_validation_through_a_recipe_maps_columns_levels_and_units(folder, model):

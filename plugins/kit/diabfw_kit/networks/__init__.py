@@ -111,6 +111,8 @@ def network_plugin(module: "type[nn.Module]", *, api_version: int) -> type[Netwo
     """A plugin made of a Flax module alone. The module's fields are its options."""
     fields = [field for field in dataclasses.fields(module) if field.name not in ("parent", "name")]
     defaults = {f.name: f.default for f in fields if f.default is not dataclasses.MISSING}
+    for name in (name for name, value in defaults.items() if type(value) is type(attrs.field())):
+        raise TypeError(f"declare {name} with module_option, since {module.__name__} is a module")
     options = {
         field.name: option(
             field.metadata.get("doc", ""),

@@ -25,6 +25,10 @@ _STATISTICAL = {
 }
 
 
+def is_binary_format(path: Path) -> bool:
+    return path.suffix.lower() in (*_WORKBOOKS, *_STATISTICAL, ".parquet")
+
+
 def read_table(
     path: Path,
     wanted: Collection[str] = (),

@@ -35,12 +35,15 @@ def predict(
     """Give each row of a table its risk and decision."""
     from diabfw_kit.folders import Destination
     from diabfw_kit.tables.dataset import check_encoding
+    from diabfw_kit.tables.files import is_binary_format
     from diabfw_serving.model import load, model_file
     from diabfw_serving.predict import write_risks
 
     check_encoding(encoding)
     if out and (out.is_dir() or not out.parent.is_dir()):
         raise InputError(f"--out {out} must be a file in a folder that exists")
+    if out and is_binary_format(out):
+        raise InputError(f"predict writes CSV; use --out {out.with_suffix('.csv')}")
     inputs = [file, model_file(model_path)]
     destination = None
     if out:
