@@ -157,6 +157,10 @@ class Record:
     findings: tuple[Finding, ...]
     versions: Versions
     validation: Validation | None = None
+    averaged: tuple[str, ...] | None = None
+    """The metrics that are means over folds; None where the run did not record that."""
+    interval_hooks: tuple[str, ...] = ()
+    """The modules that were asked for intervals."""
 
     def part(self, path: str) -> Part | None:
         """The component at this place in the recipe, if it ran."""

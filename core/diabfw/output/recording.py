@@ -6,7 +6,8 @@ from importlib import metadata
 
 import attrs
 
-from diabfw.contracts.data import Cohort, Finding
+import diabfw.registry as registry
+from diabfw.contracts.data import SYNTHETIC, Cohort, Finding
 from diabfw.contracts.entries import KINDS
 from diabfw.contracts.record import DataSummary, Performance, Record, SplitSizes, Versions
 from diabfw.engine.cache import digest
@@ -42,6 +43,11 @@ def summarise(done: Evaluation) -> Record:
             import_libraries(done.plan.uses()),
             {use.entry.package: use.entry.version for use in done.plan.uses()},
         ),
+        averaged=tuple(name for name, use in recipe.metrics.items() if use.component.within_folds),
+        interval_hooks=tuple(
+            each.function.__module__
+            for each in registry.manager().hook.diabfw_interval.get_hookimpls()
+        ),
     )
     done.notes[:0] = [*study.cohort.findings, *_remarks(models, recipe.primary)]
     return brought_up_to_date(record, done)
@@ -67,7 +73,7 @@ def _data(cohort: Cohort) -> DataSummary:
         rows=len(cohort),
         cases=int(cohort.outcome.sum()),
         positive=cohort.positive,
-        patients=count_groups(cohort.groups),
+        patients=count_groups(cohort.groups[cohort.rows != SYNTHETIC]),
         prevalence=cohort.prevalence,
         predictors=tuple(cohort.predictors.names),
         flow=cohort.flow,

@@ -31,31 +31,62 @@ def _sentences(parts: Iterable[Part]) -> str:
 
 
 def preparation_in_words(run: Run) -> str:
+    record, sentences = run.record, []
+    if before := [part for part in record.parts if part.path.startswith("leaks.")]:
+        sentences += [
+            "These steps ran on the whole table, before it was split.",
+            _sentences(before),
+        ]
     if steps := _parts(run, of_features=True):
-        return f"Each step was fitted on training rows. {_sentences(steps)}"
-    return "The models were given the variables with no further step." * bool(run.record.nodes)
+        opening = "Each further step" if before else "Each step"
+        but = ", unless the published protocol says otherwise" * (record.protocol != "leak-free")
+        sentences += [f"{opening} was fitted on training rows{but}.", _sentences(steps)]
+    elif record.nodes:
+        sentences.append("The models were given the variables with no further step.")
+    return " ".join(sentences)
 
 
 def model_in_words(run: Run) -> str:
-    return (
-        f"The primary result was {run.record.primary}. {_sentences(_parts(run, of_features=False))}"
-    )
+    parts = _sentences(_parts(run, of_features=False))
+    chosen = primary_of(run).fits[0].description
+    first = f" With the options chosen in the first split: {chosen}" if chosen else ""
+    return f"The primary result was {run.record.primary}. {parts}{first}"
+
+
+def _unless_built_in(run: Run, path: str) -> str:
+    """A plugin's own sentence. The page has shorter words for the built-in components."""
+    part = run.record.part(path)
+    return f" {part.description}" if part and part.package != "diabfw" else ""
 
 
 def risks_in_words(run: Run) -> str:
-    text = f"The threshold was {threshold_in_words(run)}."
+    text = f"The threshold was {threshold_in_words(run)}.{_unless_built_in(run, 'decision')}"
     if primary_of(run).fits[0].recalibrated and (calibrator := run.record.part("calibration")):
         text += f" {calibrator.description}"
     if prevalence := run.record.data.prevalence:
-        text += f" Risks were corrected to a prevalence of {prevalence:.1%}."
-    return text
+        text += f" Risks were corrected to a prevalence of {100 * prevalence:.3g}%."
+    saved = [each.message for each in run.record.findings if each.code == "model-recalibrated"]
+    return " ".join([text, *saved])
 
 
-STATISTICS = (
-    "AUC and average precision are means over folds; other metrics pool each repeat's rows. "
-    "Intervals come from each patient's influence on the metric, with rows that share a group "
-    "counted as one, and are widened for the dependence between folds and not narrowed by repeats."
-)
+def statistics_in_words(run: Run) -> str:
+    record, sentences = run.record, []
+    repeats = len({split.repeat for split in record.splits})
+    has_folds = len(record.splits) > repeats
+    if has_folds and record.averaged:
+        named = ", ".join(name.replace("_", " ").replace("auc", "AUC") for name in record.averaged)
+        sentences.append(f"These metrics are means over folds: {named}; any other pools the folds.")
+    elif has_folds and record.averaged is not None:
+        sentences.append("Each metric pools the folds' rows.")
+    if others := [name for name in record.interval_hooks if name != "diabfw_evaluation.hooks"]:
+        return " ".join([*sentences, f"Intervals were asked first of {', '.join(others)}."])
+    sentences.append(
+        "Intervals come from each patient's influence on the metric, with rows that share a group "
+        "counted as one."
+    )
+    sentences += ["They are widened for the dependence between folds."] * has_folds
+    sentences += ["Repeats do not narrow them."] * (repeats > 1)
+    return " ".join(sentences)
 
 
 def _methods(run: Run) -> Iterator[str]:
@@ -68,6 +99,7 @@ def _methods(run: Run) -> Iterator[str]:
     if rules:
         yield f"Rows were eligible by these rules: {'; '.join(rules)}."
     yield f"Performance was estimated by {evaluation_in_words(run)}."
+    yield _unless_built_in(run, "evaluation").strip()
     if record.protocol == "as-published":
         yield (
             f"The run followed a published protocol. {' '.join(record.departures.applied.values())}"
@@ -76,15 +108,15 @@ def _methods(run: Run) -> Iterator[str]:
         yield "No patient was among both the training and the test rows of a split." * (
             record.validation is None
         )
-    if before := [part for part in record.parts if part.path.startswith("leaks.")]:
-        yield f"These steps ran on the whole table, before it was split. {_sentences(before)}"
-    yield from (preparation_in_words(run), model_in_words(run), risks_in_words(run), STATISTICS)
+    yield from (preparation_in_words(run), model_in_words(run), risks_in_words(run))
+    yield statistics_in_words(run)
     if (tests := run.table("comparisons")) is not None:
-        used = " and ".join(dict.fromkeys([tests["auc_test"][0], tests["accuracy_test"][0]]))
-        yield (
-            f"Models were compared by {used} tests and, over folds, the corrected resampled "
-            "t-test, with Holm's adjustment."
-        )
+        made = [kind for kind in ("auc", "accuracy") if tests[f"{kind}_p"].notna().any()]
+        used = " and ".join(dict.fromkeys(tests[f"{kind}_test"][0] for kind in made))
+        over_folds = " and, over folds, the corrected resampled t-test"
+        over_folds *= bool(tests["corrected_t_p"].notna().any())
+        adjusted = ", with Holm's adjustment" * (len(record.models) > 2)
+        yield f"Models were compared by {used} tests{over_folds}{adjusted}."
     yield f"The analysis used diabfw {record.versions.diabfw} with seed {record.seed}."
 
 
@@ -132,7 +164,8 @@ def _diagram(run: Run) -> Any:
 
 def _settings(run: Run) -> Iterator[list[str]]:
     paths = dict.fromkeys(path for node in run.record.nodes for path in node.parts)
-    for part in filter(None, map(run.record.part, paths)):
+    everywhere = [*paths, "evaluation", "calibration", "decision"]
+    for part in filter(None, map(run.record.part, everywhere)):
         settings = [f"{key} = {toml(value)}" for key, value in part.options.items()]
         settings += [f"{key} searched in {toml(values)}" for key, values in part.searched.items()]
         yield [part.path, part.name, "; ".join(settings)]

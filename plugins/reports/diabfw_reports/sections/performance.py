@@ -164,7 +164,7 @@ class Comparisons(Section):
             return
         alike = sum(row["verdict"] == "cannot be told apart" for row in found)
         yield Paragraph(
-            f"By AUC, {alike} of the {len(found)} cannot be told apart from "
+            f"By AUC, {alike} of {len(found)} compared cannot be told apart from "
             f"{run.record.primary}; that does not show them to be equal. The primary model "
             "was named before the run. Whichever model comes out best of many looks better than "
             "it is, and needs new data to confirm it."

@@ -87,7 +87,7 @@ def _answers(run: Run) -> dict[str, str]:
         "12a": f"By {evaluation_in_words(run)}.",
         "12b": preparation,
         "12c": methods.model_in_words(run),
-        "12e": methods.STATISTICS,
+        "12e": methods.statistics_in_words(run),
         "12f": "The model was evaluated unchanged."
         if validated
         else "Does not apply: the model was developed here.",
