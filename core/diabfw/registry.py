@@ -100,7 +100,8 @@ def register(plugin: T, name: str = "") -> T:
     from diabfw.contracts.interfaces import INTERFACES
 
     if not isinstance(plugin, type):
-        implementations(plugin)
+        if not implementations(plugin):
+            raise InputError(f"{plugin!r} is not a component's class, and implements no hook")
         _replace(name or f"hooks {id(plugin)}", plugin)
         return plugin
     name = name or re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", plugin.__name__).lower()
@@ -117,12 +118,19 @@ def register(plugin: T, name: str = "") -> T:
 
 def _replace(name: str, plugin: object) -> None:
     manager().unregister(name=name)
-    manager().register(plugin, name)
+    try:
+        manager().register(plugin, name)
+    except pluggy.PluginValidationError as error:
+        manager().unregister(name=name)
+        raise InputError(str(error)) from None
 
 
 def defaults() -> Defaults:
     """What the installed plugins give a recipe that names none of its own."""
-    answers = [attrs.astuple(each, recurse=False) for each in manager().hook.diabfw_defaults()]
+    offered = manager().hook.diabfw_defaults()
+    for wrong in (each for each in offered if not isinstance(each, Defaults)):
+        raise InputError(f"a plugin's diabfw_defaults gave {wrong!r}, not a diabfw.Defaults")
+    answers = [attrs.astuple(each, recurse=False) for each in offered]
     merged: dict[str, Any] = {
         field.name: next(filter(None, given), "")
         if field.type is str

@@ -139,3 +139,90 @@ def test_a_listener_hears_only_its_own_run(seen):
 
     run(recipe(listeners=[{"use": "spy_listener"}]), cohort(60), listeners=[Nesting()])
     assert [event[0] for event in seen].count("finished") == 1
+
+
+@attrs.frozen
+class NoComma(last_column(1.0)):
+    imports = "sklearn"
+
+
+@attrs.frozen
+class Annotated(last_column(1.0)):
+    api_version: int = 1
+
+
+class Unmarked:
+    def diabfw_finished(self, run): ...
+
+
+class WrongArgument:
+    @diabfw.hookimpl
+    def diabfw_finished(self, result): ...
+
+
+@pytest.mark.parametrize(
+    ("plugin", "message"),
+    [
+        (NoComma, "must be a tuple"),
+        (Annotated, "api_version is not an option"),
+        (Unmarked(), "put @diabfw.hookimpl above"),
+        (WrongArgument(), "result"),
+        (last_column(1.0)(), "implements no hook"),
+    ],
+)
+def test_what_would_be_ignored_or_misread_is_refused_when_registered(register, plugin, message):
+    with pytest.raises(diabfw.InputError, match=message):
+        register(plugin)
+    assert value(run(recipe(), cohort())) > 0.7
+
+
+def test_a_splitter_may_give_masks_and_leave_its_folds_unnumbered(register):
+    @register
+    @attrs.frozen
+    class Thirds(diabfw.Splitter):
+        def split(self, cohort, seed, *, literal=False):
+            part = np.arange(len(cohort)) % 3
+            yield from (diabfw.Split(part != n, part == n) for n in range(3))
+
+    rows = run(recipe(evaluation={"use": "thirds"}), cohort()).predictions
+    assert rows.groupby("fold").row.apply(lambda row: (row % 3).nunique()).tolist() == [1, 1, 1]
+
+
+def test_a_writer_cannot_replace_the_predictions(register):
+    @register
+    @attrs.frozen
+    class Clumsy(diabfw.Writer):
+        def write(self, run, view):
+            (run.folder / "predictions.csv").write_text("x")
+
+    with pytest.raises(diabfw.StageError, match=r"clumsy.*may not change"):
+        trained(recipe(writers=[{"use": "clumsy"}]), cohort(), "out")
+    assert len(diabfw.open_run("out").predictions) == 300
+
+
+def test_a_place_that_skips_a_fold_is_named(register):
+    class Lazy:
+        @diabfw.hookimpl
+        def diabfw_run_folds(self, work, progress):
+            return work.do([diabfw.Share(0)], 1, progress)
+
+    register(Lazy())
+    with pytest.raises(diabfw.StageError, match="each share exactly once"):
+        run(recipe(), cohort())
+
+
+@pytest.mark.parametrize("score", [-0.2, 1.2])
+def test_a_score_outside_zero_and_one_fails_by_name(register, score):
+    @attrs.frozen
+    class Flat(Scorer):
+        def score(self, features):
+            return np.full(len(features), score)
+
+    @register
+    @attrs.frozen
+    class Wild(Classifier):
+        def fit(self, train, context) -> Flat:
+            return Flat()
+
+    with pytest.raises(diabfw.StageError, match=r"wild.*not in \[0, 1\]"):
+        run(recipe("wild"), cohort())

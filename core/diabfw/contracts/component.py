@@ -68,6 +68,9 @@ class Component:
                 yield f"its option {field.name!r} needs a type, as in {field.name}: int = ..."
         if not set(cls.accepts) <= set(get_args(Irregularity)):
             yield f"accepts is a set of some of {get_args(Irregularity)}, not {cls.accepts!r}"
+        for name in ("imports", "environment", "files"):
+            if isinstance(value := vars(cls).get(name), str):
+                yield f"{name} must be a tuple, as in {name} = ({value!r},)"
         implementations(cls)
 
 

@@ -195,7 +195,7 @@ class FlowStep:
 
 @attrs.frozen(eq=False, kw_only=True)
 class Cohort:
-    """A dataset, ready to study.
+    """A dataset, ready to study. Give its fields by keyword.
 
     >>> pima = diabfw.component(diabfw.Dataset, "pima").load(diabfw.DataRequest())
     >>> len(pima), int(pima.outcome.sum()), pima.predictors.names[:2]

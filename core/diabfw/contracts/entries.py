@@ -62,6 +62,9 @@ def _load(entry: Entry) -> "type[Component]":
 def _mistakes(offered: "type[Component]", kind: str) -> Iterator[str]:
     from diabfw.contracts.interfaces import INTERFACES
 
+    for field in attrs.fields(offered) if attrs.has(offered) else ():
+        if hasattr(INTERFACES[kind], field.name):
+            yield f"{field.name} is not an option: write {field.name} = ..., with no annotation"
     if (version := getattr(offered, "api_version", API_VERSION)) != API_VERSION:
         stale = "diabfw" if isinstance(version, int) and version > API_VERSION else "the plugin"
         yield (

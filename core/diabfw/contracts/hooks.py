@@ -47,6 +47,12 @@ class Defaults:
     outputs: tuple[str, ...] = ()
     """Writers."""
 
+    def __attrs_post_init__(self) -> None:
+        for field in attrs.fields(Defaults):
+            if isinstance(getattr(self, field.name), str) != (field.type is str):
+                wanted = "one name" if field.type is str else "a tuple of names"
+                raise InputError(f"Defaults.{field.name} must be {wanted}")
+
 
 class Hooks:
     """What a module in the entry-point group `diabfw.hooks`, or a registered object, can do."""
@@ -127,8 +133,10 @@ class Hooks:
 
 def implementations(plugin: object) -> list[str]:
     """The hooks that an object or a class implements. A misspelt one is an error."""
+    known = [name for name in vars(Hooks) if name.startswith("diabfw_")]
     marked = [name for name in dir(plugin) if hasattr(getattr(plugin, name, None), "diabfw_impl")]
     if unknown := [name for name in marked if name not in vars(Hooks)]:
-        known = [name for name in vars(Hooks) if name.startswith("diabfw_")]
         raise InputError(f"there is no hook {unknown[0]!r}. {suggest(unknown[0], known)}")
+    for name in sorted({name for name in known if hasattr(plugin, name)} - set(marked)):
+        raise InputError(f"{name} would never be called; put @diabfw.hookimpl above it")
     return marked

@@ -65,7 +65,7 @@ class RunView:
     recipe: Values
     """What the primary result derives from, with every default filled in."""
     note: Callable[[Finding], None]
-    """Adds a finding to the run's record."""
+    """Adds a finding to the run's record. The report shows those made before its own `order`."""
 
 
 @attrs.frozen

@@ -7,7 +7,7 @@ import numpy as np
 from diabfw.contracts.component import Irregularity
 from diabfw.contracts.data import Cohort, Split
 from diabfw.contracts.errors import Fault
-from diabfw.engine.guards import irregular_columns, refusals, row_refusals
+from diabfw.engine.guards import irregular_columns, objections, refusals, row_refusals
 from diabfw.recipe.graph import FeatureSet, ModelNode, Node, nodes_of, uses_of
 from diabfw.recipe.loading import Recipe
 
@@ -65,6 +65,6 @@ def untrainable(
         expected = counts[worst]
         for use in result.all_uses() if isinstance(result, ModelNode) else ():
             outcome = np.repeat([0, 1], expected)
-            yield from (Fault(use.path, reason) for reason in use.component.objections(outcome))
+            yield from (Fault(use.path, reason) for reason in objections(use, outcome))
             if use.entry.kind == "resampler":
                 expected = use.component.expected_counts(expected)

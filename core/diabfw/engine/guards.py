@@ -45,6 +45,12 @@ def described(uses: Iterable[Use]) -> Iterator[Part]:
         yield part
 
 
+def objections(use: Use, given: object) -> list[str]:
+    with blaming(use):
+        reasons = use.component.objections(given)
+        return [reasons] if isinstance(reasons, str) else list(reasons)
+
+
 def irregular_columns(features: Features) -> dict[Irregularity, list[str]]:
     gaps = np.flatnonzero(np.isnan(features.values).any(axis=0))
     found: dict[Irregularity, list[str]] = {

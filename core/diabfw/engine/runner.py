@@ -9,7 +9,7 @@ import diabfw.registry as registry
 from diabfw.contracts.backends import Share, Work
 from diabfw.contracts.context import Context
 from diabfw.contracts.data import Split
-from diabfw.contracts.errors import InputError
+from diabfw.contracts.errors import InputError, StageError
 from diabfw.contracts.predictor import Predictor
 from diabfw.engine.evaluation import Evaluation, collect
 from diabfw.engine.folds import Fold, Made, Plan, splits_of
@@ -40,7 +40,7 @@ class _Workload(Work):
         finally:
             if store:
                 store.close()
-        return [(share.fold, fold.made) for share, fold in folds.items()]
+        return [(share, fold.made) for share, fold in folds.items()]
 
 
 def cross_validate(
@@ -63,8 +63,12 @@ def cross_validate(
     entries = tuple(dict.fromkeys(use.entry for use in uses))
     work = _Workload(tasks, entries, import_libraries(uses), environment, folds, cache)
     made = [Made() for _ in folds]
-    for number, part in _do(work, jobs, scheduler, lambda done: progress(done, sum(tasks))):
-        made[number].add(part)
+    results = _do(work, jobs, scheduler, lambda done: progress(done, sum(tasks)))
+    covered = [(at.fold, n) for at, _ in results for n in range(at.part, tasks[at.fold], at.parts)]
+    if not len(covered) == len(set(covered)) == sum(tasks):
+        raise StageError("a plugin's diabfw_run_folds did not do each share exactly once")
+    for share, part in results:
+        made[share.fold].add(part)
     in_turn = iter(made)
     return [collect(plan, [next(in_turn) for _ in splits_of(plan)]) for plan in plans]
 

@@ -196,7 +196,10 @@ def _split(evaluation: Use, cohort: Cohort, seed: int, literal_seed: int | None)
             raise InputError(
                 "leaves a fold with no test rows; use fewer folds or a larger test share"
             )
-        return splits
+        if len({(split.repeat, split.fold) for split in splits}) < len(splits):
+            splits = [attrs.evolve(split, fold=number) for number, split in enumerate(splits)]
+        at = np.arange(len(cohort))  # Masks and lists then mean what they mean to NumPy.
+        return [attrs.evolve(each, train=at[each.train], test=at[each.test]) for each in splits]
 
 
 def _without_test_patients(split: Split, cohort: Cohort) -> Split:

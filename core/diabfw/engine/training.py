@@ -138,7 +138,7 @@ class TrainingSet:
                 chosen = use.component.choose(lambda: self._held_out(node))
                 if chosen is not None and not -1e-6 <= chosen <= 1:
                     raise ValueError(f"it chose {chosen}, which is not a score")
-            return OWN_THRESHOLD if chosen is None else float(chosen)
+                return OWN_THRESHOLD if chosen is None else float(chosen)
 
         return self._memo((node, "threshold"), choose)
 

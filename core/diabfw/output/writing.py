@@ -18,6 +18,8 @@ from diabfw.engine.guards import blaming
 from diabfw.output.recording import brought_up_to_date
 from diabfw.output.results import RESULTS, as_json, run_in
 
+_OWN = ("predictions.csv", "recipe.toml")
+
 
 def open_folder(
     plan: Plan, out: str | Path | None, overwrite: bool, inputs: Iterable[Path] = ()
@@ -28,7 +30,7 @@ def open_folder(
         out=out,
         owner="validation" if plan.frozen else "run",
         name="validation" if plan.frozen else recipe.name,
-        files=[RESULTS, "predictions.csv", "recipe.toml", *added],
+        files=[RESULTS, *_OWN, *added],
         overwrite=overwrite,
         inputs=[*inputs, *recipe.inputs()],
     )
@@ -45,9 +47,7 @@ def write_run(
 ) -> Run:
     recipe, failures = done.plan.study.recipe, []
     with destination.staging() as scratch:
-        _write_predictions(scratch / "predictions.csv", done.view)
-        document = f"# This run was {recipe.protocol}.\n{tomli_w.dumps(recipe.document())}"
-        (scratch / "recipe.toml").write_text(document, encoding="utf-8")
+        own = _write_own(done, scratch)
         _write_analyses(done, scratch)
         if before_writers:
             before_writers(run_in(scratch, brought_up_to_date(record, done)), done.view)
@@ -57,6 +57,9 @@ def write_run(
                     use.component.write(
                         run_in(scratch, brought_up_to_date(record, done)), done.view
                     )
+                    if own != _stamps(scratch):
+                        own = _write_own(done, scratch)
+                        raise ValueError(f"it may not change {' or '.join(_OWN)}")
                     done.ran.append(use.part())
             except (StageError, InputError) as error:  # The results are still worth keeping.
                 failures.append(error)
@@ -68,6 +71,19 @@ def write_run(
         kept = f"the rest of the run is in {destination.folder}"
         raise StageError(f"{failures[0]}; {kept}") from failures[0].__cause__
     return run_in(destination.folder, record)
+
+
+def _write_own(done: Evaluation, folder: Path) -> object:
+    recipe = done.plan.study.recipe
+    _write_predictions(folder / "predictions.csv", done.view)
+    document = f"# This run was {recipe.protocol}.\n{tomli_w.dumps(recipe.document())}"
+    (folder / "recipe.toml").write_text(document, encoding="utf-8")
+    return _stamps(folder)
+
+
+def _stamps(folder: Path) -> object:
+    found = [(folder / name).stat() for name in _OWN if (folder / name).exists()]
+    return [(each.st_size, each.st_mtime_ns) for each in found]
 
 
 def _write_analyses(done: Evaluation, folder: Path) -> None:

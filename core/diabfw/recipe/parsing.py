@@ -20,6 +20,7 @@ T = TypeVar("T")
 STEP_KINDS = ("preprocessor", "resampler", "extractor")
 MOST_NODES = 500
 DEEPEST_CHAIN = 50
+_MODEL_KEYS = ("features", "tune", "search")
 
 _NAME = re.compile(r"\w[\w-]{0,63}")
 
@@ -185,7 +186,11 @@ class GraphBuilder:
 
     def _add_models(self, name: str, table: Document) -> None:
         parser, path = self._parser, f"models.{name}"
-        use = parser.use(["classifier"], table, path, ("features", "tune", "search"))
+        use = parser.use(["classifier"], table, path, _MODEL_KEYS)
+        if use and (taken := attrs.fields_dict(type(use.component)).keys() & set(_MODEL_KEYS)):
+            parser.fault(
+                path, f"{use.written} has an option {min(taken)!r}, which is a model's key"
+            )
         space = self._space(table, use, path) if use else None
         tuner = None
         if "tune" in table:

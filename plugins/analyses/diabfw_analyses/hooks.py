@@ -26,6 +26,8 @@ def _path(folder: Path, name: str) -> Path:
 
 @hookimpl
 def diabfw_write_table(folder: Path, name: str, table: "pd.DataFrame") -> Path:
+    if _path(folder, name).exists():
+        raise ValueError(f"another analysis has made a table called {name!r}")
     write_table(_path(folder, name), table)
     return _path(folder, name)
 

@@ -102,3 +102,16 @@ def test_holm_equals_statsmodels(p_values):
     assert paired.holm([None, *p_values])[1:] == pytest.approx(
         multipletests(p_values, method="holm")[1]
     )
+
+
+def test_the_interval_of_a_difference_agrees_with_its_test_and_repeats_do_not_narrow_it():
+    widths = []
+    for repeats in (1, 3):
+        document = recipe(models=TWO, evaluation={"use": "kfold", "folds": 3, "repeats": repeats})
+        row = analyse(document, cohort(600), "comparisons").table("comparisons").iloc[0]
+        z = stats.norm.isf(row.auc_p / 2)
+        margin = stats.norm.isf(0.025) * abs(row.auc_difference) / z
+        assert [row.low, row.high] == pytest.approx(row.auc_difference + margin * np.r_[-1, 1])
+        assert (row.auc_test, row.accuracy_test) == ("DeLong", "McNemar")
+        widths.append(margin)
+    assert widths[1] == pytest.approx(widths[0], rel=0.25)

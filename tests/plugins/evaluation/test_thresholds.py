@@ -59,3 +59,14 @@ def test_recalibration_mends_an_overconfident_model(method):
     assert value(plain, "calibration_slope") < 0.5
     assert value(mended, "calibration_slope") == pytest.approx(1, abs=0.15)
     assert (mended.predictions.decision == plain.predictions.decision).all()
+
+
+def test_a_cutoff_takes_one_rule_and_says_which():
+    assert diabfw.component("decider", "cutoff").describe() == "A score above 0.5 was a yes."
+    for wrong in ({"threshold": 0.3, "youden": True}, {"sensitivity": 0.0}):
+        with pytest.raises(diabfw.InputError):
+            diabfw.component("decider", "cutoff", **wrong)
+    made = predictions()
+    made = diabfw.Predictions(made.outcome, 1 - made.score, made.decision, made.risk)
+    everyone = diabfw.component("decider", "cutoff", sensitivity=1.0).choose(lambda: made)
+    assert (made.score[made.outcome == 1] > everyone).all()
