@@ -180,7 +180,10 @@ class Finding:
     values: tuple[float, ...] = ()
     """The column's values that it is about, such as codes for missing."""
     stops: bool = False
-    """Whether a leak-free run may not start until the recipe drops or allows the column."""
+    """Whether a leak-free run may not start until the recipe drops or allows the column or, where
+    it has no column, allows its code."""
+    allowed: bool = False
+    """Whether it would have stopped the run, but for the recipe."""
 
 
 @attrs.frozen
@@ -221,7 +224,7 @@ class Cohort:
     findings: tuple[Finding, ...] = ()
     flow: tuple[FlowStep, ...] = ()
     allowed: frozenset[str] = frozenset()
-    """Predictors that the recipe keeps although they may look like leaks."""
+    """Predictors that the recipe keeps although they look like leaks, and codes of findings."""
     left_out: dict[str, str] = attrs.Factory(dict)
     """Columns that the dataset left out of the predictors unasked, each with its finding's code."""
     prevalence: float | None = None

@@ -69,6 +69,9 @@ class Metric(Component, ABC):
 class Audit(Component, ABC):
     """Examines a cohort before any fit."""
 
+    stops_for: ClassVar[tuple[str, ...]] = ()
+    """The codes of its stops that name no column, which a recipe can then list in `allow`."""
+
     def group(self, cohort: Cohort) -> Cohort:
         """Join the groups of rows that are one patient's, without reading the outcome."""
         return cohort

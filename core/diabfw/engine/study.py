@@ -79,7 +79,7 @@ def _prepare(recipe: Recipe, frame: "pd.DataFrame | None") -> Study:
     cohort = _load(recipe.data, recipe.evaluation, request)
     if not recipe.leaks.split_repeats:
         cohort = grouped(recipe.audits, cohort)
-    cohort = cohort.noting(*audit(recipe.audits, cohort))
+    cohort = _audited(recipe.audits, cohort)
     # A published protocol is there to be measured with its leaks.
     faults = [] if recipe.as_published else _giveaways(cohort)
     if refused := list(unacceptable_rows(recipe, cohort)):
@@ -118,25 +118,36 @@ def grouped(audits: Iterable[Use], cohort: Cohort) -> Cohort:
     return cohort
 
 
-def audit(audits: Iterable[Use], cohort: Cohort) -> Iterator[Finding]:
+def _audited(audits: Iterable[Use], cohort: Cohort) -> Cohort:
+    """Each audit sees what those before it found."""
     for use in audits:
         with blaming(use):
-            for finding in use.component.examine(cohort):
-                allowed = finding.stops and finding.column in cohort.allowed
-                message = f"{finding.message} The recipe allows it."
-                yield attrs.evolve(finding, stops=False, message=message) if allowed else finding
+            cohort = cohort.noting(*use.component.examine(cohort))
+    findings = [
+        attrs.evolve(
+            each, stops=False, allowed=True, message=f"{each.message} The recipe allows it."
+        )
+        if each.stops and (each.column or each.code) in cohort.allowed
+        else each
+        for each in cohort.findings
+    ]
+    return attrs.evolve(cohort, findings=tuple(findings))
 
 
 def _giveaways(cohort: Cohort) -> list[Fault]:
     stopping = [finding for finding in cohort.findings if finding.stops]
     faults = [Fault("data", f"[{finding.code}] {finding.message}") for finding in stopping]
+    if codes := list(dict.fromkeys(finding.code for finding in stopping if not finding.column)):
+        faults.append(
+            Fault("data", f"If that is mistaken, add allow = {json.dumps(codes)} under [data].")
+        )
     if columns := list(dict.fromkeys(finding.column for finding in stopping if finding.column)):
         listed = json.dumps(columns, ensure_ascii=False)
         fix = (
             f"under [data], add drop = {listed}, or list in allow any that a new patient would "
             "truly have"
         )
-        faults[-1] = Fault("data", f"{faults[-1].message}\nTo go on: {fix}.")
+        faults.append(Fault("data", f"To go on: {fix}."))
     return faults
 
 

@@ -1,16 +1,15 @@
 """Audits of single columns, which need no outcome."""
 
-import re
 from collections.abc import Iterator
+from typing import ClassVar
 
 import attrs
 import numpy as np
 
 from diabfw import Audit, Cohort, Finding, Floats
+from diabfw_kit.tables.codes import has_stray_zeros, stray_codes
 
 _MOST_ROWS_READ = 100_000
-_CODE = re.compile(r"9{2,}[789]?|7{2,}|8{2,}|5{4,}|6{3,}|9{2,}\.9+|[789]")
-_NEGATIVE_CODE = re.compile(r"-([1789]|9{2,}[789]?|7{2,}|8{2,})")
 _NEARLY_EMPTY = 0.9
 
 
@@ -23,43 +22,17 @@ def _numbers(cohort: Cohort) -> Iterator[tuple[str, Floats, int]]:
             yield column.name, np.sort(values[~np.isnan(values)]), stride
 
 
-def _codes(ordered: Floats) -> list[float]:
-    """Values spelt like codes that stand far from all the others."""
-    distinct, counts = np.unique(ordered, return_counts=True)
-    high = low = 0
-    while high < len(distinct) - 2 and _CODE.fullmatch(f"{distinct[-1 - high]:.15g}"):
-        high += 1
-    while low < len(distinct) - high - 3 and _NEGATIVE_CODE.fullmatch(f"{distinct[low]:.15g}"):
-        low += 1
-    found = list(distinct[:low]) if low and distinct[low] >= 0 else []
-    for first in range(len(distinct) - high, len(distinct)):
-        gap, spread = distinct[first] - distinct[first - 1], distinct[first - 1] - distinct[low]
-        if gap >= max(2, spread / 2) and (distinct[first] > 99 or counts[first:].sum() >= 3):
-            return found + list(distinct[first:])
-    return found
-
-
-def _has_stray_zeros(ordered: Floats) -> bool:
-    """Whether zeros lie well apart from a measurement that is otherwise positive."""
-    distinct = np.unique(ordered)
-    if len(distinct) < 15 or distinct[0] != 0 or np.count_nonzero(ordered == 0) < 3:
-        return False
-    positive = ordered[ordered > 0]
-    step = np.median(np.diff(distinct[1:]))
-    return bool(distinct[1] >= max(5 * step, 0.08 * np.median(positive)))
-
-
 @attrs.frozen
 class MissingCodes(Audit):
     """Reports codes such as 9999, and zeros, that look like missing values."""
 
     def examine(self, cohort: Cohort) -> Iterator[Finding]:
         for name, ordered, _ in _numbers(cohort):
-            codes = _codes(ordered)
+            codes = stray_codes(ordered)
             rest = ordered[~np.isin(ordered, codes)]
             for code, values in (
                 ("missing-codes", codes),
-                ("stray-zeros", [0.0] * _has_stray_zeros(rest)),
+                ("stray-zeros", [0.0] * has_stray_zeros(rest)),
             ):
                 if values:
                     count, others = (
@@ -81,7 +54,7 @@ class MixedUnits(Audit):
 
     def examine(self, cohort: Cohort) -> Iterator[Finding]:
         for name, ordered, stride in _numbers(cohort):
-            logs = np.log(ordered[(ordered > 0) & ~np.isin(ordered, _codes(ordered))])
+            logs = np.log(ordered[(ordered > 0) & ~np.isin(ordered, stray_codes(ordered))])
             if len(logs) < 30:
                 continue
             # Otsu's cut: the one that leaves most variance between the two sides.
@@ -108,12 +81,17 @@ class MixedUnits(Audit):
 
 @attrs.frozen
 class Uninformative(Audit):
-    """Reports constant and nearly empty columns."""
+    """Reports constant and nearly empty columns, and stops where every column is constant."""
+
+    stops_for: ClassVar = ("nothing-varies",)
 
     def examine(self, cohort: Cohort) -> Iterator[Finding]:
         values = cohort.predictors.values
         gaps = np.isnan(values).sum(axis=0)
         constant = np.fmin.reduce(values) == np.fmax.reduce(values)
+        if constant.all():
+            message = "Every predictor has one value in all rows, so there is nothing to learn."
+            yield Finding("nothing-varies", message, stops=True)
         for position, name in enumerate(cohort.predictors.names):
             if gaps[position] >= _NEARLY_EMPTY * len(cohort):
                 present = f"{len(cohort) - gaps[position]:,} of {len(cohort):,}"

@@ -37,14 +37,29 @@ def join_groups(first: Ints, second: Ints) -> Ints:
     first, second = (np.unique(labels, return_inverse=True)[1] for labels in (first, second))
     if first.max() + 1 == len(first):
         return second
+    nodes = int(first.max() + second.max()) + 2
+    return linked_sets(nodes, first, first.max() + 1 + second)[first]
+
+
+def linked_sets(count: int, first: Ints, second: Ints) -> Ints:
+    """A number for each of so many things, the same for those that these pairs link."""
     from scipy.sparse import coo_array, csgraph
 
-    nodes = int(first.max() + second.max()) + 2
-    edges = coo_array((np.ones(len(first)), (first, first.max() + 1 + second)), (nodes, nodes))
-    joined: Ints = csgraph.connected_components(edges, directed=False)[1][first]
-    return joined
+    edges = coo_array((np.ones(len(first)), (first, second)), (count, count))
+    return np.asarray(csgraph.connected_components(edges, directed=False)[1])
 
 
 def count_distinct(values: Ints | Floats) -> int:
     # Asking for counts makes NumPy sort. Its hashing is 20 times slower on a million patients.
     return len(np.unique_counts(values).counts)
+
+
+def rank_scale(values: Floats) -> tuple[Floats, Floats]:
+    """Each value's place in its column, from 0 to 1, and the share that ties with it."""
+    middle, tied = np.full((2, *values.shape[::-1]), np.nan, np.float32)
+    for column, place, share in zip(values.T, middle, tied, strict=True):
+        known = ~np.isnan(column)
+        _, level, counts = np.unique(column[known], return_inverse=True, return_counts=True)
+        share[known] = counts[level] / max(known.sum(), 1)
+        place[known] = (counts.cumsum() - counts / 2)[level] / max(known.sum(), 1)
+    return middle.T, tied.T

@@ -1,6 +1,6 @@
 """Pieces of the sentences in which components describe themselves."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import attrs
 
@@ -18,3 +18,8 @@ def settings_of(component: object, *besides: str) -> str:
     options = attrs.asdict(component, recurse=False)  # type: ignore[arg-type]
     given = (f"{k} = {toml(v)}" for k, v in options.items() if k not in besides and v is not None)
     return f"({', '.join(given)})"
+
+
+def listing(names: Sequence[str], most: int = 12) -> str:
+    more = len(names) - most
+    return ", ".join(names[:most]) + (f" and {more} more" if more > 0 else "")

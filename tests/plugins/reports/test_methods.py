@@ -43,7 +43,7 @@ def test_plugins_speak_for_themselves(register):
 
 
 def test_a_published_protocol_is_not_described_as_a_clean_one():
-    leaks = {"before_split": [{"use": "smote"}], "refit_on_test": ["standardize"]}
+    leaks = {"before_split": {"balance": [{"use": "smote"}]}, "refit_on_test": ["standardize"]}
     paper = {
         key: {"why": "As printed.", "set": {"leaks": {key: each}}} for key, each in leaks.items()
     }

@@ -193,3 +193,11 @@ def beside_cut_offs(
                 [given < old, given > old, given == old], [below, above, new], np.nan
             )
     return converted
+
+
+def possible_range(name: str, unit: str, values: Floats) -> tuple[float, float] | None:
+    """`human_range`, in the unit that the values show where none is stated."""
+    quantity = guess_quantity(name)
+    if quantity and len(values) and not (unit or unit_in(name)):
+        unit = likely_unit(quantity, float(np.median(values))) or ""
+    return human_range(name, unit)

@@ -19,7 +19,13 @@ from diabfw_reports.sections.common import (
     threshold_in_words,
 )
 
-_WARNINGS = ("as-published", "rows-shared-with-training", "overlap-not-checked", "analysis-failed")
+_WARNINGS = (
+    "as-published",
+    "rows-shared-with-training",
+    "overlap-not-checked",
+    "analysis-failed",
+    "too-good",
+)
 _AGAINST_BASELINE = {
     "primary is better": "It beats",
     "primary is worse": "It does worse than",
@@ -94,7 +100,8 @@ class Summary(Section):
 
     def blocks(self, run: Run) -> Blocks:
         findings = run.record.findings
-        yield from (Paragraph(f.message, warning=True) for f in findings if f.code in _WARNINGS)
+        warnings = [each.message for each in findings if each.allowed or each.code in _WARNINGS]
+        yield from (Paragraph(message, warning=True) for message in dict.fromkeys(warnings))
         yield Paragraph(performance_in_words(run))
         if others := " ".join(_against_others(run)):
             yield Paragraph(others)

@@ -1,0 +1,45 @@
+"""Numbers that stand for no answer."""
+
+import re
+
+import numpy as np
+
+from diabfw import Floats
+
+_CODE = re.compile(r"9{2,}[789]?|7{2,}|8{2,}|5{4,}|6{3,}|9{2,}\.9+|[789]")
+_NEGATIVE_CODE = re.compile(r"-([1789]|9{2,}[789]?|7{2,}|8{2,})")
+
+
+def is_spelt_like_a_code(text: str) -> bool:
+    return bool(_CODE.fullmatch(text) or _NEGATIVE_CODE.fullmatch(text))
+
+
+def is_surely_a_code(value: float) -> bool:
+    """Of those that `stray_codes` finds. A 9 or a -1 may be a site, a count or a change."""
+    return abs(value) > 9
+
+
+def stray_codes(ordered: Floats) -> list[float]:
+    """Values spelt like codes that stand far from all the others."""
+    distinct, counts = np.unique(ordered, return_counts=True)
+    high = low = 0
+    while high < len(distinct) - 2 and _CODE.fullmatch(f"{distinct[-1 - high]:.15g}"):
+        high += 1
+    while low < len(distinct) - high - 3 and _NEGATIVE_CODE.fullmatch(f"{distinct[low]:.15g}"):
+        low += 1
+    found = list(distinct[:low]) if low and distinct[low] >= 0 else []
+    for first in range(len(distinct) - high, len(distinct)):
+        gap, spread = distinct[first] - distinct[first - 1], distinct[first - 1] - distinct[low]
+        if gap >= max(2, spread / 2) and (distinct[first] > 99 or counts[first:].sum() >= 3):
+            return found + list(distinct[first:])
+    return found
+
+
+def has_stray_zeros(ordered: Floats) -> bool:
+    """Whether zeros lie well apart from a measurement that is otherwise positive."""
+    distinct = np.unique(ordered)
+    if len(distinct) < 15 or distinct[0] != 0 or np.count_nonzero(ordered == 0) < 3:
+        return False
+    positive = ordered[ordered > 0]
+    step = np.median(np.diff(distinct[1:]))
+    return bool(distinct[1] >= max(5 * step, 0.08 * np.median(positive)))

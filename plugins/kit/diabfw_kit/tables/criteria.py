@@ -1,0 +1,37 @@
+"""Checks the numbers behind an outcome or a rule, where a wrong one changes who is a case."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from diabfw import Finding, Floats
+from diabfw_kit.tables.codes import is_surely_a_code, stray_codes
+from diabfw_kit.tables.units import possible_range
+
+IMPOSSIBLE = "impossible-values"
+
+
+def doubts(name: str, unit: str, values: Floats) -> Iterator[Finding]:
+    values = values[~np.isnan(values)]
+    codes = stray_codes(values)
+    wrong = np.isin(values, list(filter(is_surely_a_code, codes)))
+    if bounds := possible_range(name, unit, values):
+        outside = (values < bounds[0]) | (values > bounds[1])
+        wrong |= outside & (outside.mean() < 0.5)  # Otherwise the header was misjudged.
+    if wrong.any() and not wrong.all():
+        listed = ", ".join(f"{value:g}" for value in np.unique(values[wrong])[-5:])
+        rule = f"{values[~wrong].min():g} <= `{name}` <= {values[~wrong].max():g}"
+        message = (
+            f"{name!r} decides the outcome or a rule, but {wrong.sum():,} rows hold codes or "
+            f"values that nobody has, such as {listed}. Correct them in the file, give the "
+            f'variable missing or range, or leave them out with include.possible = "{rule}".'
+        )
+        yield Finding(IMPOSSIBLE, message, stops=True)
+    elif codes:
+        listed = ", ".join(f"{value:g}" for value in codes)
+        message = (
+            f"{name!r} decides the outcome or a rule, and holds {listed} in "
+            f"{np.isin(values, codes).sum():,} rows, apart from its other values. If that means "
+            f"no answer, give the variable missing = [{listed}], or leave them out with a rule."
+        )
+        yield Finding("missing-codes", message)
