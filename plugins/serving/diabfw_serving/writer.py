@@ -61,8 +61,9 @@ def _takes_gaps(predictor: Predictor, rows: Features) -> bool:
 def _shareable_recipe(view: RunView) -> dict[str, Any]:
     """The primary model's part of the recipe, without the folder that the data was in."""
     document: dict[str, Any] = copy.deepcopy(dict(view.recipe))
-    if "path" in document["data"]:
-        document["data"]["path"] = Path(document["data"]["path"]).name
+    for table in (document["data"], *document["data"].get("join", ())):
+        if "path" in table:
+            table["path"] = Path(table["path"]).name
     return {
         key: value
         for key, value in document.items()

@@ -4,17 +4,39 @@ import codecs
 import contextlib
 from abc import abstractmethod
 from collections.abc import Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
 import attrs
 
+import diabfw
 from diabfw import Cohort, DataRequest, Dataset, Fault, InputError, option
+from diabfw_kit.tables.criteria import IMPOSSIBLE
 from diabfw_kit.tables.expressions import Expression
 from diabfw_kit.tables.variable import Label, Variable
 from diabfw_kit.tables.words import squash
 
 if TYPE_CHECKING:
     from diabfw_kit.tables.raw import RawTable
+
+
+@attrs.frozen
+class Joined:
+    """A further file, with at most one row for each of the table's."""
+
+    path: Path = option("The file, relative to the recipe.")
+    on: str | tuple[str, ...] = option("The column or columns that both files have.")
+    encoding: str | None = option("The text's encoding, where it is not UTF-8.", None)
+    sheet: str | None = option("The workbook's sheet.", None)
+
+    def __attrs_post_init__(self) -> None:
+        check_encoding(self.encoding)
+        if not self.keys:
+            raise InputError(Fault("on", "is empty; name the column that both files have"))
+
+    @property
+    def keys(self) -> tuple[str, ...]:
+        return (self.on,) if isinstance(self.on, str) else self.on
 
 
 @attrs.frozen(slots=False)
@@ -31,9 +53,12 @@ class TableDataset(Dataset):
     )
     include: dict[str, str] = option("Named eligibility rules, applied in order.", {})
     group: str | None = option("The column whose rows stay in one fold, such as a patient's.", None)
+    join: tuple[Joined, ...] = option("Further files, whose columns are added by a key.", ())
     variables: dict[str, Variable] = option("Where given, only these reach a model.", {})
     drop: tuple[str, ...] = option("Columns or variables that no model sees.", ())
-    allow: tuple[str, ...] = option("Predictors to keep although they look like leaks.", ())
+    allow: tuple[str, ...] = option(
+        "Predictors to keep although they look like leaks, or codes of stops to pass.", ()
+    )
     prevalence: float | None = option(
         "The population's rate, to correct risks to.", None, above=0, below=1
     )
@@ -88,9 +113,18 @@ class TableDataset(Dataset):
         found |= {f"variables.{name}.formula": v.formula for name, v in self.variables.items()}
         return {path: text for path, text in found.items() if text is not None}
 
+    def allowed_columns(self) -> list[str]:
+        """`allow` may also hold the code of an audit's finding."""
+        audits = diabfw.entries("audit") if self.allow else ()
+        codes = {IMPOSSIBLE}
+        for entry in audits:
+            with contextlib.suppress(InputError):  # A broken one is named where it is used.
+                codes.update(getattr(entry.load(), "stops_for", ()))
+        return [name for name in self.allow if name not in codes]
+
     def mentioned(self) -> set[str]:
         """The names that may be headers."""
-        names = {self.target, self.group, *self.drop}
+        names = {self.target, self.group, *self.drop, *(k for j in self.join for k in j.keys)}
         names |= {variable.column or name for name, variable in self.variables.items()}
         names |= {name for text in self.expressions().values() for name in Expression(text).names}
         return {name for name in names if name}
@@ -102,6 +136,7 @@ class TableDataset(Dataset):
     def load(self, request: DataRequest) -> Cohort:
         from diabfw_kit.tables.cohorts import build_cohort
         from diabfw_kit.tables.files import from_frame
+        from diabfw_kit.tables.joining import join
 
         defined = self
         if self.target is None and self.outcome is None:
@@ -110,6 +145,11 @@ class TableDataset(Dataset):
             unset = {k: v for k, v in defaults.items() if k == "include" or not getattr(self, k)}
             defined = attrs.evolve(self, **unset)
         raw = defined.read(request) if request.frame is None else from_frame(request.frame)
+        for number, joined in enumerate(self.join):
+            try:
+                raw = join(raw, joined, defined.mentioned())
+            except InputError as error:
+                raise InputError(*error.under(f"join[{number}]")) from None
         return build_cohort(defined, raw, request)
 
     def missing_codes(self, header: str) -> tuple[Label, ...]:

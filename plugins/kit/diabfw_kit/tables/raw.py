@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from diabfw import InputError, Ints, suggest
+from diabfw import Finding, InputError, Ints, suggest
 from diabfw_kit.tables.numbers import matches
 from diabfw_kit.tables.words import MISSING, MISSING_AMONG_NUMBERS, NO, YES, fold, squash
 
@@ -38,6 +38,7 @@ class RawTable:
     """By header, the labels that SPSS or Stata shows for its numbers."""
     unusable: Mapping[str, str] = attrs.Factory(dict)
     """By header, why a column cannot be read. That stops only a study which uses it."""
+    findings: tuple[Finding, ...] = ()
 
     def with_inner_empty_rows(self) -> "RawTable":
         """For output that must line up with its input. Empty rows above and below stay dropped."""
