@@ -19,37 +19,38 @@ from diabfw import (
     InputError,
     Ints,
 )
-from diabfw_kit.rows import count_distinct, join_groups
-from diabfw_kit.tables import words
+from diabfw_kit.rows import join_groups
+from diabfw_kit.tables import roles, words
 from diabfw_kit.tables.cells import Series, Style
+from diabfw_kit.tables.criteria import doubts
 from diabfw_kit.tables.dataset import TableDataset
 from diabfw_kit.tables.expressions import Expression
 from diabfw_kit.tables.identifiers import identifies, named_like_an_identifier
+from diabfw_kit.tables.keys import patient_codes, patient_keys
 from diabfw_kit.tables.outcomes import outcome_of
 from diabfw_kit.tables.raw import RawTable
 from diabfw_kit.tables.reader import Flaw, Reader
 from diabfw_kit.tables.variable import Label, Variable
+from diabfw_kit.wording import listing
 
 _MOST_IMPLAUSIBLE = 0.25
 _MOST_COMPLAINTS = 20
-_MOST_NAMES_LISTED = 12
 _ROWS_IN_CACHE = 4096
 
 LEFT_OUT = {
     "outcome-column": "they define the outcome",
     "identifier": "they are identifiers, row numbers or free text",
     "date-column": "they are dates; derive a number from them with a formula",
+    "follow-up-time": "they look like the length of follow-up, which a new patient has not had",
+    "survey-weights": "they look like a survey's weights",
+    "survey-strata": "they look like a survey's strata",
+    "survey-clusters": "they look like a survey's sampling units",
     "empty-column": "they have no value in any eligible row",
 }
 
 
 def build_cohort(dataset: TableDataset, raw: RawTable, request: DataRequest) -> Cohort:
     return _CohortBuilder(dataset, raw, request).build()
-
-
-def listing(names: Sequence[str]) -> str:
-    more = len(names) - _MOST_NAMES_LISTED
-    return ", ".join(names[:_MOST_NAMES_LISTED]) + (f" and {more} more" if more > 0 else "")
 
 
 def _as_tuple(value: object) -> tuple[object, ...]:
@@ -64,7 +65,7 @@ class _CohortBuilder:
         self._kept = np.ones(raw.rows, dtype=bool)
         self._flow = [FlowStep("in the file", raw.rows + raw.empty_rows)]
         self._faults: list[Fault] = []
-        self._findings: list[Finding] = []
+        self._findings = list(raw.findings)
         self._implausible: dict[str, Flaw] = {}
         self._left_out: dict[str, str] = {}
         self._spellings: dict[str, Mapping[str, Label]] = {}
@@ -79,6 +80,7 @@ class _CohortBuilder:
                 self._keep(f"{name}: {rule}", self._truth(rule).values)
         self._stop_at_faults()
         outcome, positive = self._outcome()
+        awaiting = self._kept & np.isnan(outcome.values)
         self._keep("with an outcome", np.where(np.isnan(outcome.values), 0.0, 1.0), always=False)
 
         aside = {name: self._read(name, as_labels=True) for name in self._request.aside}
@@ -90,9 +92,15 @@ class _CohortBuilder:
         predictors = self._predictors(
             outcome.sources, {h for each in reserved for h in each.sources}
         )
-        groups = self._join_identifiers(groups)
         self._check_ranges()
         self._stop_at_faults()
+        empty = [name for name, why in self._left_out.items() if why == "empty-column"]
+        columns = {name: self._read(name).values for name in [*predictors, *empty]}
+        roles.refuse_event_rows(columns, self._kept, awaiting)
+        for name, role in roles.roles_of(predictors, self._kept, outcome.values == 1).items():
+            self._leave_out(predictors, name, role)
+        groups = self._join_identifiers(groups, predictors, outcome.sources)
+        self._check_criteria()
         features, sources = self._features(predictors), self._ingredients(list(predictors))
         ingredients = self._features(sources)
         return Cohort(
@@ -104,7 +112,7 @@ class _CohortBuilder:
             aside=self._features(aside),
             findings=(*self._findings, *self._left_out_findings()),
             flow=tuple(self._flow),
-            allowed=frozenset(map(self._read.resolve, dataset.allow)),
+            allowed=frozenset([*self._allowed(), *dataset.allow]),
             left_out=self._left_out,
             prevalence=dataset.prevalence,
             parts=self._parts(),
@@ -133,7 +141,8 @@ class _CohortBuilder:
     def _check_names(self) -> None:
         dataset, read = self._dataset, self._read
         named = [("target", dataset.target), ("group", dataset.group)]
-        named += [(key, name) for key in ("drop", "allow") for name in getattr(dataset, key)]
+        named += [("drop", name) for name in dataset.drop]
+        named += [("allow", name) for name in dataset.allowed_columns()]
         named += [("", name) for name in (*self._request.aside, *self._request.also)]
         named += [
             (path, n)
@@ -193,21 +202,14 @@ class _CohortBuilder:
             for each in alternatives
         }
 
-    def _codes(self, series: Series) -> Ints:
-        """A row without an identifier is a patient of its own."""
-        values = series.values[self._kept]
-        return np.where(np.isnan(values), -1 - np.arange(len(values)), values).astype(np.int64)
-
     def _groups(self) -> Ints:
         if self._dataset.group:
-            return self._codes(self._read.labels(self._dataset.group))
+            return patient_codes(self._read.labels(self._dataset.group).values[self._kept])
         return np.arange(self._kept.sum())
 
     def _predictors(self, defining: frozenset[str], reserved: set[str]) -> dict[str, Series]:
         dataset, read = self._dataset, self._read
-        dropped, allowed = (
-            set(map(read.resolve, names)) for names in (dataset.drop, dataset.allow)
-        )
+        dropped, allowed = set(map(read.resolve, dataset.drop)), self._allowed()
         dropped |= {read.raw.find(name) or name for name in dataset.not_predictors} - allowed
         target = read.resolve(dataset.target) if dataset.target else None
         predictors = {}
@@ -244,29 +246,37 @@ class _CohortBuilder:
         is_measure = described.unit or described.range or described.formula
         return "identifier" if not is_measure and identifies(name, series, values) else None
 
-    def _join_identifiers(self, groups: Ints) -> Ints:
+    def _allowed(self) -> set[str]:
+        return set(map(self._read.resolve, self._dataset.allowed_columns()))
+
+    def _leave_out(self, predictors: dict[str, Series], name: str, reason: str) -> None:
+        is_derived = self._dataset.variables.get(name, Variable()).formula
+        if name not in self._allowed() and not is_derived:
+            del predictors[name]
+            self._left_out[name] = reason
+
+    def _join_identifiers(
+        self, groups: Ints, predictors: dict[str, Series], defining: frozenset[str]
+    ) -> Ints:
         """Rows that share any patient identifier stay together, named in the recipe or not."""
         read, dataset = self._read, self._dataset
-        spoken_for = {read.resolve(n) for n in (*dataset.allow, dataset.group, dataset.target) if n}
-        found = [name for name, reason in self._left_out.items() if reason == "identifier"]
-        for name in dict.fromkeys([*found, *filter(named_like_an_identifier, read.raw.columns)]):
-            if name in spoken_for or name in read.raw.unusable:
-                continue
-            series = read(name)
-            # Floats cannot tell long identifiers apart.
-            if read.take_flaws() or np.nanmax(series.values, initial=0) > 2**53:
-                series = read.labels(name)
-            codes = self._codes(series)
-            repeats = len(codes) - count_distinct(codes)
-            if repeats and identifies(name, series, series.values[self._kept]) == "patients":
-                groups = join_groups(groups, codes)
-                message = (
-                    f"{repeats:,} rows repeat a value of {name!r}; rows that share one stay in "
-                    "one fold."
-                )
-                self._findings.append(Finding("repeated-identifier", message))
-        read.take_flaws()
+        spoken_for = {read.resolve(name) for name in (dataset.group, dataset.target) if name}
+        spoken_for |= self._allowed() | defining
+        known = [name for name, reason in self._left_out.items() if reason == "identifier"]
+        for key in list(patient_keys(read, self._kept, predictors, known, spoken_for)):
+            groups = join_groups(groups, key.codes)
+            self._findings.append(key.finding)
+            for name in [n for n, each in predictors.items() if each.sources == key.sources]:
+                self._leave_out(predictors, name, "identifier")
         return groups
+
+    def _check_criteria(self) -> None:
+        texts = filter(None, [self._dataset.outcome, *self._dataset.include.values()])
+        names = [self._read.resolve(name) for text in texts for name in Expression(text).names]
+        for name in dict.fromkeys([*names, *self._ingredients(names)]):
+            series, variable = self._read(name), self._dataset.variables.get(name, Variable())
+            if series.kind == "number" and not variable.range:
+                self._findings += doubts(name, series.unit, series.values[self._kept])
 
     def _check_ranges(self) -> None:
         for name, flaw in self._implausible.items():
