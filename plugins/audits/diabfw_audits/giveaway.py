@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from diabfw import Audit, Bools, Cohort, Column, Finding, Floats, Ints
+from diabfw_kit.gaps import telling_gaps
 from diabfw_kit.normal import Z_95
 
 _SCREENED_OF_EACH_CLASS = 20_000
@@ -19,7 +20,7 @@ def _count(rows: Bools) -> int:
     return int(np.count_nonzero(rows))
 
 
-def _upper_bound(count: float, total: float) -> float:
+def upper_bound(count: float, total: float) -> float:
     """Of a share, by Wilson's 95% interval."""
     margin = Z_95 * math.sqrt(count * (1 - count / total) + Z_95**2 / 4)
     return (count + Z_95**2 / 2 + margin) / (total + Z_95**2)
@@ -31,7 +32,7 @@ def _marks(inside: Bools, label: Bools, *, coverage: float, ratio: float) -> boo
     size, others = _count(label), _count(~label)
     if hits < max(_FEWEST_ROWS, coverage * size) or strays > 0.05 * (hits + strays) or not others:
         return False
-    return hits / size >= ratio * max(strays / others, _upper_bound(strays, others) / 5)
+    return hits / size >= ratio * max(strays / others, upper_bound(strays, others) / 5)
 
 
 def _tally(inside: Bools, outcome: Bools, noun: str = "cases") -> str:
@@ -48,7 +49,7 @@ def _by_being_missing(values: Floats, outcome: Bools, noun: str) -> str | None:
         return None
     for verb, inside in (("recorded", ~missing), ("missing", missing)):
         hits, strays = _count(inside & outcome), _count(inside & ~outcome)
-        sorts = 1 - _upper_bound(cases - hits, cases) - _upper_bound(strays, others) >= 0.6
+        sorts = 1 - upper_bound(cases - hits, cases) - upper_bound(strays, others) >= 0.6
         expected = cases * strays / others
         never = expected >= 20 and hits <= 0.01 * expected
         if sorts or never or _marks(inside, outcome, coverage=0.05, ratio=20):
@@ -115,6 +116,7 @@ class Giveaway(Audit):
         sample = np.sort(
             np.concatenate([rows[:: 1 + len(rows) // _SCREENED_OF_EACH_CLASS] for rows in by_class])
         )
+        telling = telling_gaps(cohort.predictors, cohort.outcome)
         for position, column in enumerate(cohort.predictors.columns):
             found = self._judge(cohort, position, column, sample)
             if found and len(sample) < len(cohort):
@@ -122,6 +124,14 @@ class Giveaway(Audit):
             if found:
                 message = f"{column.name!r} gives the outcome away: {found[1]}."
                 yield Finding(found[0], message, column.name, stops=True)
+            elif position in telling:
+                tally = _tally(np.isnan(cohort.predictors.values[:, position]), cohort.outcome == 1)
+                message = (
+                    f"{column.name!r} is blank for {tally}. A new patient may skip it for another "
+                    "reason, so the built-in steps give such blanks the usual answer. Drop it if "
+                    "the diagnosis decided who was asked."
+                )
+                yield Finding("telling-blanks", message, column.name)
 
     def _judge(
         self, cohort: Cohort, position: int, column: Column, rows: Ints

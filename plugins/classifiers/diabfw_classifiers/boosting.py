@@ -19,6 +19,7 @@ from diabfw import (
     from_state,
     option,
 )
+from diabfw_kit.gaps import telling_gaps
 from diabfw_kit.weighting import WeightedClassifier
 
 
@@ -31,7 +32,8 @@ class Boosted(Scorer):
     history: dict[str, list[float]]
     rounds: int
     fills: Floats = attrs.Factory(lambda: np.empty(0))
-    """Medians for columns with no gap in training, where the libraries would guess a branch."""
+    """For columns with no gap in training, where the libraries would guess a branch, and for those
+    whose gaps mark the outcome."""
 
     def score(self, features: Features) -> Floats:
         return self.predict(_filled(features.values, self.fills))
@@ -91,6 +93,8 @@ class Booster(WeightedClassifier):
         values = train.features.values
         fills = np.median(values[:: 1 + len(values) // 10_000], axis=0)
         fills[np.isnan(values).any(axis=0)] = np.nan
+        for position, usual in telling_gaps(train.features, train.outcome).items():
+            fills[position] = usual
         parts = [train, train.validation] if train.validation else [train]
         by_class = [self.row_weights(train.outcome)[train.outcome == c][0] for c in (0, 1)]
         rows = [

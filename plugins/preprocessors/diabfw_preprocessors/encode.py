@@ -6,6 +6,7 @@ import attrs
 import numpy as np
 
 from diabfw import ANY_INPUT, Column, Context, Features, Preprocessor, Sample, Transformer, option
+from diabfw_kit.gaps import telling_gaps
 
 
 @attrs.frozen
@@ -21,13 +22,18 @@ class Output:
 @attrs.frozen(eq=False)
 class Encoding(Transformer):
     outputs: tuple[Output, ...]
+    fills: tuple[tuple[int, float], ...] = ()
+    """The position and the usual answer of each input whose blanks mark the outcome."""
 
     def transform(self, features: Features) -> Features:
-        if all(output.codes is None for output in self.outputs):
+        fills = dict(self.fills)
+        if not fills and all(output.codes is None for output in self.outputs):
             return features
         values = np.empty((len(features), len(self.outputs)), order="F")
         for encoded, output in zip(values.T, self.outputs, strict=True):
             given = features.values[:, output.position]
+            if output.position in fills:
+                given = np.nan_to_num(given, nan=fills[output.position])
             encoded[:] = given if output.codes is None else np.isin(given, output.codes)
             if output.keeps_gaps:
                 encoded[np.isnan(given)] = np.nan
@@ -38,7 +44,8 @@ class Encoding(Transformer):
 class Encode(Preprocessor):
     """An indicator for each level that the training rows have; just one where they have two.
 
-    With several indicators, a missing or unseen level sets none of them.
+    With several indicators, a missing or unseen level sets none of them. In any column, blanks that
+    mark the outcome get the usual answer.
     """
 
     max_levels: int = option("Rarer levels than this many share one indicator.", 30, at_least=2)
@@ -64,10 +71,10 @@ class Encode(Preprocessor):
                     f"{column.name}={level}", "binary", source=column.source, block=column.block
                 )
                 outputs.append(Output(made, position, codes, keeps_gaps=alone))
-        return Encoding(tuple(outputs))
+        return Encoding(tuple(outputs), tuple(telling_gaps(train.features, train.outcome).items()))
 
     def describe(self) -> str:
         return (
             f"Any categories were coded as indicators, with all but the {self.max_levels} "
-            "commonest levels pooled."
+            "commonest levels pooled, and any blanks that marked the outcome got the usual answer."
         )

@@ -16,6 +16,7 @@ from diabfw import (
     Transformer,
     option,
 )
+from diabfw_kit.gaps import telling_gaps
 
 
 @attrs.frozen(eq=False)
@@ -41,17 +42,18 @@ class Impute(Preprocessor):
     """
 
     strategy: Literal["median", "mean", "most_frequent"] = option("For numbers.", "median")
-    indicators: bool = option("Add a yes/no column for each column with gaps.", False)
+    indicators: bool = option("Add a yes/no column for gaps that do not mark the outcome.", False)
 
     accepts: ClassVar = ANY_INPUT
     passes_on: ClassVar = ANY_INPUT - {"missing"}
 
     def fit(self, train: Sample, context: Context) -> Fills:
         fills, flagged = np.zeros(len(train.features.columns)), []
+        telling = telling_gaps(train.features, train.outcome) if self.indicators else {}
         for position, column in enumerate(train.features.columns):
             given = np.ascontiguousarray(train.features.values[:, position])
             present = given[~np.isnan(given)]
-            if self.indicators and len(present) < len(given):
+            if self.indicators and len(present) < len(given) and position not in telling:
                 flagged.append(position)
             if not len(present):
                 continue
@@ -64,7 +66,9 @@ class Impute(Preprocessor):
 
     def describe(self) -> str:
         fill = "commonest value" if self.strategy == "most_frequent" else self.strategy
-        flags = ", and each column with gaps got an indicator" if self.indicators else ""
+        flags = (
+            ", and gaps got an indicator unless they marked the outcome" if self.indicators else ""
+        )
         return (
             f"Any missing numbers were filled with the {fill} and other gaps with the commonest "
             f"answer{flags}."
