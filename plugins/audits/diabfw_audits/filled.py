@@ -1,0 +1,85 @@
+"""Finds gaps that were filled from the row's own class. docs/audit.md gives the test."""
+
+import math
+from collections.abc import Iterator
+
+import attrs
+import numpy as np
+
+from diabfw import Audit, Bools, Cohort, Finding, Floats
+
+_MOST_ROWS = 20_000
+_MANY_VALUES = 12
+_FEWEST_FILLED = 6
+_SPIKE = 2.5
+_LEAST_ODDS_RATIO = 3
+_LEAST_SURPRISE = 14.0  # About one in a million.
+
+
+def _surprise(hits: int, count: int, rate: float) -> float:
+    """Minus the log of Chernoff's bound on the chance of so many hits."""
+    share = hits / count
+    if share <= rate:
+        return 0.0
+    misses = (1 - share) * math.log((1 - share) / (1 - rate)) if share < 1 else 0
+    return count * (share * math.log(share / rate) + misses)
+
+
+def _spike(values: Floats, own: Bools) -> tuple[float, int, int, float] | None:
+    """A value at the centre of its class that far more of that class hold than hold those beside
+    it; how many of the class and of the others hold it; and how surprising that is."""
+    distinct, counts = np.unique(values[own], return_counts=True)
+    if len(distinct) < _MANY_VALUES:
+        return None
+    commonest = 1 + counts[1:-1].argmax()  # An end, such as 0, is nobody's mean.
+    value, hits = float(distinct[commonest]), int(counts[commonest])
+    rest = values[own & (values != value)]
+    if hits < _FEWEST_FILLED:
+        return None
+    centres = rest.mean(), np.median(rest), np.median(values[own])
+    nearest = np.abs(rest - value).min()
+    if min(abs(value - centre) for centre in centres) > max(0.15 * rest.std(), nearest / 2):
+        return None
+    at, distance = values == value, np.abs(values - value)
+    reach = np.sort(distance[~at])[min(max(40, hits), np.sum(~at) - 1)]
+    beside = ~at & (distance <= reach)
+    others = int(np.sum(at & ~own))
+    usual = np.array([np.sum(side & beside) for side in (own, ~own)]) / len(set(values[beside]))
+    if hits < _SPIKE * usual[0] or others > _FEWEST_FILLED + _SPIKE * usual[1]:
+        return None  # Where both classes have the spike, it was filled without the outcome.
+    rate = (np.sum(own & beside) + 1.5) / (np.sum(beside) + 3)
+    if hits / (others + 0.5) < _LEAST_ODDS_RATIO * rate / (1 - rate):
+        return None
+    return value, hits, others, _surprise(hits, int(at.sum()), rate)
+
+
+@attrs.frozen
+class FilledByOutcome(Audit):
+    """Stops at a column whose gaps were filled with the mean or the median of the row's class."""
+
+    def examine(self, cohort: Cohort) -> Iterator[Finding]:
+        rows = np.sort(np.unique(cohort.groups, return_index=True)[1])  # Copies are no evidence.
+        rows = rows[:: 1 + len(rows) // _MOST_ROWS]
+        sample = np.asfortranarray(cohort.predictors.values[rows])
+        is_case = cohort.outcome[rows] == 1
+        for column, values in zip(cohort.predictors.columns, sample.T, strict=True):
+            if column.kind != "number":
+                continue
+            known = ~np.isnan(values)
+            classes = {"cases": is_case[known], "non-cases": ~is_case[known]}
+            spikes = {
+                noun: found
+                for noun, own in classes.items()
+                if (found := _spike(values[known], own))
+            }
+            if sum(surprise for *_, surprise in spikes.values()) >= _LEAST_SURPRISE:
+                evidence = " and ".join(
+                    f"{value:g} in {hits:,} {noun} ({others:,} other rows)"
+                    for noun, (value, hits, others, _) in spikes.items()
+                )
+                message = (
+                    f"Among {len(rows):,} patients, {column.name!r} holds {evidence}, at the "
+                    "centre of that class. So its gaps were filled from the row's own outcome. "
+                    "Use the original table, with its gaps."
+                )
+                yield Finding("filled-by-outcome", message, column.name, stops=True)
