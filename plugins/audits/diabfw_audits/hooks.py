@@ -9,6 +9,11 @@ def diabfw_defaults() -> Defaults:
         audits=(
             "repeats",
             "giveaway",
+            "filled_by_outcome",
+            "oversampled",
+            "near_copies",
+            "together",
+            "matched",
             "conflicts",
             "missing_codes",
             "mixed_units",
