@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from diabfw import Floats
 from diabfw_kit.tables.identifiers import identifies, named_like_an_identifier
 from diabfw_kit.tables.reader import Reader
-from diabfw_kit.tables.units import human_range, unit_in
+from diabfw_kit.tables.units import guess_quantity, human_range, unit_in
 
 _MOST_LEVELS_LISTED = 12
+_MOST_CODES = 40
 
 
 def draft_variable(read: Reader, header: str) -> dict[str, Any] | str:
@@ -37,7 +39,19 @@ def draft_variable(read: Reader, header: str) -> dict[str, Any] | str:
         and not identifies(header, series, series.values)
     ):
         return {"unit": unit}
-    return {}
+    is_plain = series.kind == "number" and not guess_quantity(header)
+    return {"levels": codes} if is_plain and (codes := _codes(series.values)) else {}
+
+
+def _codes(values: Floats) -> list[int]:
+    """Whole numbers that may be names: a few, or a run of them that is evenly used."""
+    codes, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if not 3 <= len(codes) <= min(_MOST_CODES, counts.sum() / 4) or (codes % 1).any():
+        return []
+    is_even_run = (
+        0 <= codes[0] <= 1 and np.ptp(codes) < len(codes) and counts.min() >= counts.mean() / 4
+    )
+    return list(map(int, codes)) if len(codes) <= _MOST_LEVELS_LISTED or is_even_run else []
 
 
 def plausible_range(header: str, unit: str, values: np.ndarray) -> list[float] | None:

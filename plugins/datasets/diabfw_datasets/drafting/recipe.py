@@ -13,13 +13,21 @@ from diabfw_datasets.drafting.columns import draft_variable, plausible_range
 from diabfw_datasets.table import OwnTable
 from diabfw_kit.tables import words
 from diabfw_kit.tables.cells import Style
+from diabfw_kit.tables.codes import is_spelt_like_a_code, is_surely_a_code
 from diabfw_kit.tables.cohorts import LEFT_OUT, build_cohort
 from diabfw_kit.tables.reader import Reader
-from diabfw_kit.tables.units import guess_quantity
+from diabfw_kit.tables.units import guess_quantity, possible_range
 from diabfw_kit.toml_text import toml
+from diabfw_kit.wording import listing
 
 _MOST_LABELS = 10
-_LEAVES_OUT = ("giveaway-value", "giveaway-missing", "nearly-empty", "constant")
+_USELESS = ("nearly-empty", "constant")
+_ROLES = {
+    "follow-up-time": "time",
+    "survey-weights": "weights",
+    "survey-strata": "strata",
+    "survey-clusters": "clusters",
+}
 # The diagnostic cut-offs, in the usual unit and in the other, which a median above the third shows.
 _CUT_OFFS = {"hba1c": (6.5, 48, 20), "glucose": (7.0, 126, 30)}
 
@@ -35,6 +43,18 @@ def _comment(text: str) -> str:
 
 def _in_expression(header: str) -> str:
     return header if re.fullmatch(r"[A-Z]\w*|[a-z]\w{5,}", header) else f"`{header}`"
+
+
+def _is_no_answer(level: str) -> bool:
+    text = words.label(level)
+    return is_spelt_like_a_code(text) or text in words.MISSING_AMONG_NUMBERS
+
+
+def _are_missing(finding: Finding, cohort: Cohort) -> bool:
+    """Whether no patient could have these values. Any others are only asked about."""
+    values, unit = cohort.predictors[finding.column], cohort.predictors.column(finding.column).unit
+    low, high = possible_range(finding.column, unit, values[values > 0]) or (-np.inf, np.inf)
+    return all(is_surely_a_code(value) or not low <= value <= high for value in finding.values)
 
 
 class Draft:
@@ -59,9 +79,14 @@ class Draft:
         self._notes: dict[str, str] = {}
         self._order = headers
         self.wants_prevalence = False
-        if not self._variables:
-            raise InputError(f"{file.name} has no column to predict from", *self._left_out.values())
-        self._audit(provisional)
+        self._roles: dict[str, str] = {}
+        self._stops: list[str] = []
+        # Leaving a column out can bring another to light.
+        before = None
+        while before != len(self._left_out):
+            before = len(self._left_out)
+            self._audit(provisional, file)
+        self._ask_about_codes()
 
     def _settle_outcome(self) -> dict[str, Any]:
         """Fill in the outcome where it is plain, and ask where not. Returns one for the audit."""
@@ -84,22 +109,20 @@ class Draft:
         if "positive" not in data and yes and no:
             data["positive"] = yes[0]
         code = labels.code_of(data.get("positive", ""))
-        case = (
-            levels[-1]
-            if code is None and levels
-            else labels.levels[code]
-            if code is not None
-            else ""
-        )
+        answers = [level for level in levels if not _is_no_answer(level)]
+        answers = answers if len(answers) >= 2 else levels
+        case = labels.levels[code] if code is not None else answers[-1] if answers else ""
         if "positive" not in data:
             self._ask(f"which label of {self._target!r} marks a case?", f"positive = {toml(case)}")
         others = [level for level in levels if level != case]
         if len(others) > 1:
-            rule = f"{_in_expression(self._target)} in {[case, (no or others)[0]]!r}"
+            real = [level for level in others if level in answers][:_MOST_LABELS]
+            kept = [case, *real] if len(real) < len(others) else [case, (no or real)[0]]
+            rule = f"{_in_expression(self._target)} in {kept!r}"
             self._ask(
                 f"{self._target!r} has {len(levels)} labels; count the rest as non-cases, or "
                 "leave some out.",
-                f"negative = {toml(others[:_MOST_LABELS])}",
+                f"negative = {toml(real)}",
                 f"include.clear_outcome = {toml(rule)}",
             )
         return {"target": self._target, "positive": data.get("positive", case), "negative": others}
@@ -134,34 +157,52 @@ class Draft:
             *(f"# {answer}" for answer in answers),
         ]
 
-    def _audit(self, outcome: dict[str, Any]) -> None:
-        options = {
-            key: value for key, value in self._data.items() if key not in ("target", "positive")
-        }
-        dataset = diabfw.structure(OwnTable, options | outcome | {"variables": self._variables})
+    def _audit(self, outcome: dict[str, Any], file: Path) -> None:
+        options = {k: v for k, v in self._data.items() if k not in ("target", "positive")}
+        variables = {n: entry for n, entry in self._variables.items() if n not in self._left_out}
+        if not variables:
+            raise InputError(f"{file.name} has no column to predict from", *self._left_out.values())
+        # Codes are read as numbers here, so that strata and codes for missing show.
+        variables |= {name: {} for name in variables if self._has_codes(name)}
+        dataset = diabfw.structure(OwnTable, options | outcome | {"variables": variables})
         cohort = build_cohort(dataset, self._read.raw, DataRequest())
-        self._left_out |= {
-            name: f"Columns are left out where {LEFT_OUT[code]}."
-            for name, code in cohort.left_out.items()
-        }
-        if cohort.outcome.min() < cohort.outcome.max():
-            for name in diabfw.defaults().audits:
-                for finding in diabfw.component(diabfw.Audit, name).examine(cohort):
-                    self._heed(finding)
+        for name, code in cohort.left_out.items():
+            self._left_out[name] = f"Columns are left out where {LEFT_OUT[code]}."
+            self._roles |= {name: _ROLES[code]} if code in _ROLES else {}
+        if cohort.outcome.min() < cohort.outcome.max() and cohort.predictors.columns:
+            audits = [diabfw.component(diabfw.Audit, name) for name in diabfw.defaults().audits]
+            for audit in audits:
+                cohort = audit.group(cohort)
+            for audit in audits:
+                cohort = cohort.noting(*audit.examine(cohort))
+        self._stops = [each.message for each in cohort.findings if each.stops and not each.column]
+        for finding in cohort.findings:
+            self._heed(finding, cohort)
         self._add_ranges(cohort)
 
-    def _heed(self, finding: Finding) -> None:
-        if finding.code in _LEAVES_OUT:
-            self._left_out.setdefault(finding.column, finding.message.replace("; drop it", ""))
-        elif finding.values:
-            self._variables[finding.column].setdefault("missing", []).extend(
+    def _has_codes(self, name: str) -> bool:
+        return isinstance(self._variables[name].get("levels", [""])[0], int)
+
+    def _ask_about_codes(self) -> None:
+        coded = [n for n in self._variables if n not in self._left_out and self._has_codes(n)]
+        for name in coded:
+            question = "TO DECIDE: do these codes have an order? If so, write {} for a number."
+            self._notes[name] = f"{question} {self._notes.get(name, '')}".strip()
+        if coded:
+            listed = listing(list(map(repr, coded)))
+            self._questions.append(f"do the codes of {listed} have an order, or mean no answer?")
+
+    def _heed(self, finding: Finding, cohort: Cohort) -> None:
+        name = finding.column
+        if name and (finding.stops or finding.code in _USELESS):
+            self._left_out.setdefault(name, finding.message.replace("; drop it", ""))
+        elif finding.values and not self._has_codes(name) and _are_missing(finding, cohort):
+            self._variables[name].setdefault("missing", []).extend(
                 int(v) if v.is_integer() else v for v in finding.values
             )
-            self._notes[finding.column] = (
-                "Check that these values mean missing: they lie far from the rest."
-            )
-        elif finding.column:
-            self._notes[finding.column] = finding.message
+            self._notes[name] = "Check that these values mean missing: they lie far from the rest."
+        elif name:
+            self._notes[name] = finding.message
         self.wants_prevalence |= finding.code == "balanced-classes"
 
     def _add_ranges(self, cohort: Cohort) -> None:
@@ -176,7 +217,7 @@ class Draft:
 
     def questions(self) -> list[str]:
         rate = "exactly half of the rows are cases; what is the prevalence in the population?"
-        return self._questions + [rate] * self.wants_prevalence
+        return self._questions + self._stops + [rate] * self.wants_prevalence
 
     def text(self) -> str:
         lines = [
@@ -193,7 +234,11 @@ class Draft:
             'use = "table"',
             *(f"{key} = {toml(value)}" for key, value in self._data.items()),
             *self._outcome_notes,
+            *(_comment(f"TO DECIDE: the run will stop. {why}") for why in self._stops),
         ]
+        if self._roles:
+            lines.append("# These columns have another role, which a run cannot use yet:")
+            lines += [f"# {role} = {toml(name)}" for name, role in self._roles.items()]
         if self.wants_prevalence:
             lines += [
                 _comment(f"TO DECIDE: {self.questions()[-1]} Without it, risks are too high."),
