@@ -1,0 +1,143 @@
+"""Leaks that no header names. The tables are those of benchmarks/audit.py, on other seeds."""
+
+from pathlib import Path
+
+import leaky_tables
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import cli, clinic, findings, recipe, run, saved, trained, value
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from imblearn import over_sampling
+from leaky_tables import disguised, people
+
+import diabfw
+
+
+def checked(table, **data):
+    return diabfw.check(recipe(data={"use": "table", "target": "y", **data}), data=table)
+
+
+def leaky(kind, seed=0, rows=1000):
+    random = np.random.default_rng(seed)
+    return disguised(random, getattr(leaky_tables, kind)(random, rows)[1])
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("kind", "code"),
+    [
+        ("oversampled", "(oversampled|near-copies)"),
+        ("filled_by_outcome", "filled-by-outcome"),
+        ("treatments", "giveaway-"),
+        ("rule_or_formula", "giveaway-"),
+    ],
+)
+def test_a_leak_that_was_in_the_file_stops_the_run(kind, code, seed):
+    with pytest.raises(diabfw.InputError, match=rf"\[{code}"):
+        checked(leaky(kind, seed))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_key_is_found_by_its_rows_and_gives_exactly_the_patients(seed):
+    table = leaky("visits_with_a_key", seed)
+    cohort = checked(table).cohort
+    assert cohort.left_out[table.columns[-1]] == "identifier"
+    assert (pd.factorize(cohort.groups)[0] == pd.factorize(table.index)[0]).all()
+
+
+def test_visits_years_apart_are_found_by_sex_and_height_and_a_household_is_not_a_patient():
+    random = np.random.default_rng(0)
+    table = people(random, 900, width=8)[0].assign(key=np.arange(900) // 3 * 7)
+    assert len(set(checked(table).cohort.groups)) == 900
+    same = table.groupby("key")[["sex", "height"]].transform("first")
+    assert len(set(checked(table.assign(**same)).cohort.groups)) == 300
+
+
+def test_noise_entered_twice_scores_as_noise():
+    once = people(np.random.default_rng(0), 400, width=9, signal=0)[0]
+    twice = pd.concat([once, once.assign(age=once.age + 1, bmi=once.bmi.round())])
+    finished = run(recipe({"use": "knn", "n_neighbors": 1}), twice)
+    assert "alike-rows" in findings(finished)
+    assert value(finished) == pytest.approx(0.5, abs=0.07)
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 1000), st.sampled_from(["visits_with_a_key", "entered_twice"]))
+def test_neither_headers_nor_outcomes_change_a_grouping(seed, kind):
+    random = np.random.default_rng(seed)
+    table = getattr(leaky_tables, kind)(random, 400)[1]
+    nonsense = table.rename(columns=lambda name: name if name == "y" else f"z{name[::-1]}z")
+    shuffled = nonsense.assign(y=random.permutation(table.y))
+    first, *others = (
+        pd.factorize(checked(each, allow=["near-copies"]).cohort.groups)[0].tolist()
+        for each in (table, nonsense, shuffled)
+    )
+    assert others == [first, first]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_an_honest_table_runs_whole(seed):
+    cohort = checked(leaky_tables.honest(np.random.default_rng(seed), 600), prevalence=0.1).cohort
+    assert not cohort.left_out
+    assert not {"alike-rows", "repeated-identifier"} & {each.code for each in cohort.findings}
+
+
+def test_a_matched_sample_takes_no_prevalence():
+    table = clinic(4000)
+    cases = table[table.y == 1]
+    pools = table[table.y == 0].groupby("age")
+    matched = [pools.get_group(age)[: len(rows)] for age, rows in cases.groupby("age")]
+    sample = pd.concat([cases, *matched])
+    assert checked(sample).cohort.prevalence is None
+    with pytest.raises(diabfw.InputError, match=r"matched-sample.*'age'"):
+        checked(sample, prevalence=0.05)
+
+
+def test_an_allowed_stop_and_a_result_that_is_too_good_open_the_report():
+    table = clinic(600)
+    table["later"] = (table.y * 4 + np.random.default_rng(1).normal(size=600)).round(2)
+    document = recipe(data={"use": "table", "target": "y", "allow": ["later"]})
+    cli("run", saved(document, table), "--out=out")
+    opening = Path("out/report.html").read_text().partition("the primary model")[0]
+    assert "The recipe allows it" in opening
+    assert "more than routine measurements give" in opening
+    assert "are 'later' (" in findings(diabfw.open_run("out"))["too-good"]
+
+
+@pytest.mark.parametrize(
+    ("model", "steps"),
+    [
+        ("logistic", [{"use": "encode"}, {"use": "impute", "indicators": True}]),
+        ("logistic", [{"use": "impute", "indicators": True}]),
+        ("lightgbm", []),
+    ],
+)
+def test_skipping_a_question_scores_as_a_real_answer_does(model, steps):
+    table = clinic(1500).drop(columns="sex")
+    skipped = np.random.default_rng(1).random(1500) < np.where(table.y, 0.4, 0.04)
+    finished = trained(recipe(model, steps), table.assign(smoker=table.smoker.mask(skipped)), "out")
+    assert "telling-blanks" in findings(finished)
+    asked = table.iloc[[0, 0, 0]].assign(smoker=["no", "yes", None])
+    *real, blank = diabfw.load("out").predict(asked).risk
+    assert blank in real
+
+
+@pytest.mark.parametrize(
+    ("method", "decimals", "evidence"),
+    [("SMOTE", 9, "decimals"), ("SMOTE", 0, "straight line"), ("RandomOverSampler", 0, "copies")],
+)
+def test_oversampling_is_named_with_its_evidence_and_can_be_allowed(method, decimals, evidence):
+    table = people(np.random.default_rng(0), 900, width=9)[0].drop(
+        columns=["sex", "hdl", "glucose"]
+    )
+    table = table[(table.y == 0) | (table.index % 2 == 0)].round()
+    made, y = getattr(over_sampling, method)(random_state=0).fit_resample(
+        table.iloc[:, :-1], table.y
+    )
+    made = made.round(decimals).assign(y=y)
+    with pytest.raises(diabfw.InputError, match=rf"oversampled\].*{evidence}.*original table"):
+        checked(made)
+    allowed = checked(made, allow=["oversampled", "near-copies"]).cohort.findings
+    assert "oversampled" in [each.code for each in allowed if each.allowed]

@@ -1,0 +1,117 @@
+import tomllib
+from pathlib import Path
+
+import leaky_tables
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import cli, clinic
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import diabfw
+from diabfw_datasets.drafting.recipe import Draft
+
+
+def loaded(table, **data):
+    data = data if "outcome" in data else {"target": "y", **data}
+    return diabfw.component("dataset", "table", **data).load(diabfw.DataRequest(frame=table))
+
+
+def drafted(table, target="y"):
+    table.to_csv("table.csv", index=False)
+    return Draft(Path("table.csv"), {"target": target})
+
+
+@pytest.mark.parametrize("header", ["Follow up, days", "随访时间"])
+def test_the_length_of_follow_up_is_no_predictor(header):
+    table = leaky_tables.follow_up_time(np.random.default_rng(0), 2000)[1]
+    table = table.rename(columns={"follow_up": header})
+    assert loaded(table).left_out == {header: "follow-up-time"}
+    assert header in loaded(table, allow=[header]).predictors.names
+    assert f'# time = "{header}"' in drafted(table).text()
+
+
+@pytest.mark.parametrize("headers", [("WTMEC2YR", "SDMVPSU", "SDMVSTRA"), ("p", "u", "e")])
+def test_a_surveys_design_is_no_predictor(headers):
+    random = np.random.default_rng(0)
+    design = (
+        random.lognormal(10, 0.5, 500).round(2),
+        *random.integers([1, 134], [3, 149], (500, 2)).T,
+    )
+    table = clinic().assign(weight=random.normal(80, 12, 500).round(1))
+    table = table.assign(**dict(zip(headers, design, strict=True)))
+    roles = "survey-weights", "survey-clusters", "survey-strata"
+    assert loaded(table).left_out == dict(zip(headers, roles, strict=True))
+    assert f'# strata = "{headers[2]}"' in drafted(table).text()
+
+
+def test_a_date_written_as_one_number_is_a_date():
+    days = pd.Timestamp("2015-01-01") + pd.to_timedelta(np.arange(500) * 37 % 301, "D")
+    assert loaded(clinic().assign(d=days.strftime("%Y%m%d"))).left_out == {"d": "date-column"}
+
+
+def test_baseline_and_outcome_on_different_rows_are_named():
+    table = clinic().assign(record=range(500))
+    rows = pd.concat([table.drop(columns="y"), table[["record", "y"]].assign(complete=2)])
+    with pytest.raises(diabfw.InputError, match="on different rows: 'age'"):
+        loaded(rows)
+
+
+@pytest.mark.parametrize("wrong", [9999, 0, 5.5])
+def test_an_impossible_value_behind_the_outcome_stops_until_its_rule_is_added(wrong):
+    table = clinic().astype({"glucose": float}).drop(columns="y")
+    table.loc[:2, "glucose"] = wrong
+    (stop,) = (each for each in loaded(table, outcome="glucose >= 126").findings if each.stops)
+    mended = loaded(table, outcome="glucose >= 126", include={"p": stop.message.split('"')[1]})
+    assert len(mended) == 497
+    assert not any(each.stops for each in mended.findings)
+
+
+def test_a_draft_blanks_no_real_value_and_takes_no_code_for_a_case_or_a_number():
+    random = np.random.default_rng(0)
+    table = clinic().assign(
+        y=random.choice([1, 2, 9], 500, p=[0.3, 0.65, 0.05]),
+        site=random.choice([1, 2, 3, 8], 500),
+        change=random.integers(-1, 20, 500),
+        drinks=random.choice([0, *range(8, 40)], 500),
+    )
+    draft = drafted(table)
+    variables = tomllib.loads(draft.text())["data"]["variables"]
+    assert variables["site"] == {"levels": [1, 2, 3, 8]}
+    assert variables["change"] == variables["drinks"] == {}
+    assert '# positive = "1"' in draft.text()
+    assert '# negative = ["2"]' in draft.text()
+    assert any("'site' have an order" in question for question in draft.questions())
+
+
+@settings(max_examples=25)
+@given(st.integers(0, 1000), st.sampled_from([None, *leaky_tables.LEAKS]))
+def test_check_takes_a_draft_or_refuses_it_for_a_reason_that_the_draft_names(seed, leak):
+    random = np.random.default_rng(seed)
+    draft = drafted(leak(random, 400)[1] if leak else leaky_tables.honest(random, 400))
+    Path("draft.toml").write_text(draft.text(), encoding="utf-8")
+    try:
+        refusals = [] if diabfw.check("draft.toml") else None
+    except diabfw.InputError as error:
+        refusals = [fault.message for fault in error.faults if "allow" not in fault.message]
+    assert all(each.partition("] ")[2] in draft.questions() for each in refusals)
+
+
+def test_nhanes_runs_from_its_transport_files(real):
+    names = "DEMO_J", "DIQ_J", "GHB_J", "BMX_J"
+    first, *others = (real(f"cohorts/nhanes_xpt/{name}.XPT") for name in names)
+    joins = ", ".join(f"{{ path = '{path}', on = 'SEQN' }}" for path in others)
+    Path("r.toml").write_text(
+        f"extends = 'screening'\n[data]\nuse = 'table'\npath = '{first}'\njoin = [{joins}]\n"
+        "outcome = 'LBXGH >= 6.5'\ninclude.undiagnosed = 'DIQ010 == 2'\n"
+        "[data.variables]\nRIDAGEYR = {}\nBMXBMI = {}\n"
+    )
+    assert "joined" in "".join(cli("check", "r.toml").stdout)
+    merged = pd.read_sas(first)
+    for path in others:
+        merged = merged.merge(pd.read_sas(path), how="left", on="SEQN")
+    merged = merged[(merged.DIQ010 == 2) & merged.LBXGH.notna()]
+    cohort = diabfw.check("r.toml").cohort
+    np.testing.assert_array_equal(cohort.outcome, merged.LBXGH >= 6.5)
+    np.testing.assert_allclose(cohort.predictors["BMXBMI"], merged.BMXBMI)
