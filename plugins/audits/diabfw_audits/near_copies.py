@@ -15,6 +15,7 @@ _ROWS_SEARCHED = 2500
 _ROWS_ASKED = 400
 _MOST_ROWS_GROUPED = 30_000
 _MOST_MATCHES = 48
+_FEW_ANSWERS = 12
 _CLEAR_GAP, _LIKELY_GAP = 7.0, 4.0
 _LEAST_SHARE = 0.03
 _LARGEST_GROUP = 0.1
@@ -80,6 +81,10 @@ def _excess_agreement(cohort: Cohort, columns: list[int]) -> tuple[float, float]
     asked = neighbours.spread_out(len(rows), 1500)
     near = neighbours.nearest(ranks, asked, groups, 16)
     standard = (outcome - outcome.mean()) / outcome.std()
+    # The nearest row shares a code such as race more often than the next do, and so its risk.
+    for answers in (np.unique(column, return_inverse=True)[1] for column in ranks.T):
+        if answers.max() < _FEW_ANSWERS:
+            standard -= (np.bincount(answers, standard) / np.bincount(answers))[answers]
     agreement = standard[asked, None] * standard[near]
     closest, further = agreement[:, 0], agreement[:, 6:].mean(axis=1)
     gains = closest - 1.35 * further * (further.mean() > 0)

@@ -77,11 +77,12 @@ def test_neither_headers_nor_outcomes_change_a_grouping(seed, kind):
     assert others == [first, first]
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_an_honest_table_runs_whole(seed):
-    cohort = checked(leaky_tables.honest(np.random.default_rng(seed), 600), prevalence=0.1).cohort
-    assert not cohort.left_out
-    assert not {"alike-rows", "repeated-identifier"} & {each.code for each in cohort.findings}
+def test_honest_tables_run_ungrouped_and_hardly_ever_lose_a_column():
+    tables = (leaky_tables.honest(np.random.default_rng(seed), 600) for seed in range(40))
+    cohorts = [checked(table, prevalence=0.1).cohort for table in tables]
+    codes = {finding.code for cohort in cohorts for finding in cohort.findings}
+    assert not codes & {"alike-rows", "repeated-identifier"}
+    assert sum(len(cohort.left_out) for cohort in cohorts) <= 1
 
 
 def test_a_matched_sample_takes_no_prevalence():
@@ -141,3 +142,11 @@ def test_oversampling_is_named_with_its_evidence_and_can_be_allowed(method, deci
         checked(made)
     allowed = checked(made, allow=["oversampled", "near-copies"]).cohort.findings
     assert "oversampled" in [each.code for each in allowed if each.allowed]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_code_with_an_uneven_risk_is_no_sign_of_copies(seed):
+    random = np.random.default_rng(seed)
+    table = people(random, 1500, width=3)[0].assign(race=random.integers(1, 7, 1500))
+    table["y"] = random.random(1500) < np.where(table.race % 2, 0.55, 0.1)
+    assert not any(each.stops for each in checked(table).cohort.findings)

@@ -52,3 +52,11 @@ def test_two_columns_can_be_the_key_and_a_saved_model_holds_no_folder():
         assert str(Path.cwd()) not in file.read("state.json").decode()
     new = TABLE.assign(eye=0)
     assert np.corrcoef(diabfw.load("o").predict(new).risk, new.glucose)[0, 1] > 0.8
+
+
+def test_a_bad_cell_is_placed_in_the_file_that_holds_it():
+    LABS.astype(str).assign(glucose=LABS.glucose.mask(LABS.index == 499, "see note"))[::-1].to_csv(
+        "labs.csv", index=False
+    )
+    with pytest.raises(diabfw.InputError, match=r"labs\.csv, line 2, column 'glucose'"):
+        diabfw.check(saved(document("labs.csv"), BASELINE))

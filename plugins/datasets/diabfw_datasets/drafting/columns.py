@@ -40,6 +40,7 @@ def draft_variable(read: Reader, header: str) -> dict[str, Any] | str:
     ):
         return {"unit": unit}
     is_plain = series.kind == "number" and not guess_quantity(header)
+    is_plain &= header not in read.raw.labels  # There, the labels have told numbers from codes.
     return {"levels": codes} if is_plain and (codes := _codes(series.values)) else {}
 
 

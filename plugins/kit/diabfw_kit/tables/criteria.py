@@ -14,13 +14,15 @@ IMPOSSIBLE = "impossible-values"
 def doubts(name: str, unit: str, values: Floats) -> Iterator[Finding]:
     values = values[~np.isnan(values)]
     codes = stray_codes(values)
-    wrong = np.isin(values, list(filter(is_surely_a_code, codes)))
+    sure = [float(code) for code in codes if is_surely_a_code(code)]
+    wrong, rules = np.isin(values, sure), [f"`{name}` not in {sure}"] * bool(sure)
     if bounds := possible_range(name, unit, values):
         outside = (values < bounds[0]) | (values > bounds[1])
-        wrong |= outside & (outside.mean() < 0.5)  # Otherwise the header was misjudged.
+        if 0 < outside.mean() < 0.5:  # With more, the header was misjudged.
+            wrong, rules = wrong | outside, [*rules, f"{bounds[0]} <= `{name}` <= {bounds[1]}"]
     if wrong.any() and not wrong.all():
         listed = ", ".join(f"{value:g}" for value in np.unique(values[wrong])[-5:])
-        rule = f"{values[~wrong].min():g} <= `{name}` <= {values[~wrong].max():g}"
+        rule = " and ".join(rules)
         message = (
             f"{name!r} decides the outcome or a rule, but {wrong.sum():,} rows hold codes or "
             f"values that nobody has, such as {listed}. Correct them in the file, give the "

@@ -9,6 +9,7 @@ import copy
 import functools
 import operator
 import re
+import warnings
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -71,7 +72,8 @@ class Expression:
 
         source = re.sub(r"""'[^']*'|"[^"]*"|`([^`]*)`|\b(AND|OR|NOT|IN)\b""", pythonic, text)
         try:
-            self._tree = ast.parse(source.replace("\n", " ").strip(), mode="eval").body
+            with warnings.catch_warnings(action="ignore"):  # Such as of `1and`, which reads well.
+                self._tree = ast.parse(source.replace("\n", " ").strip(), mode="eval").body
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             hint = "compare with ==, quote text as 'yes', and put odd headers in `backticks`"
             raise InputError(f"{text!r:.120} is not a valid expression; {hint}") from None

@@ -71,5 +71,6 @@ def join(table: RawTable, joined: Joined, wanted: Collection[str]) -> RawTable:
             **table.unusable,
             **{names[h]: v for h, v in other.unusable.items() if h in names},
         },
+        joined={**table.joined, **dict.fromkeys(names.values(), (other, match))},
         findings=(*table.findings, Finding("joined", message)),
     )

@@ -39,6 +39,15 @@ class RawTable:
     unusable: Mapping[str, str] = attrs.Factory(dict)
     """By header, why a column cannot be read. That stops only a study which uses it."""
     findings: tuple[Finding, ...] = ()
+    joined: "Mapping[str, tuple[RawTable, Any]]" = attrs.Factory(dict)
+    """By header, the further table that a column came from, and each row's position in it."""
+
+    def where(self, header: str | None, row: int) -> str:
+        """The file, and the place in it, of a cell."""
+        if header and header in self.joined:
+            table, positions = self.joined[header]
+            return table.where(None, positions[row].as_py())
+        return f"{self.source}, {self.place(row)}"
 
     def with_inner_empty_rows(self) -> "RawTable":
         """For output that must line up with its input. Empty rows above and below stay dropped."""
@@ -204,7 +213,7 @@ def _refuse_totals(table: RawTable) -> None:
 
 
 def _stop_at_totals(table: RawTable, row: int, cause: str) -> None:
-    where = f"{table.source}, {table.place(row)}"
+    where = table.where(None, row)
     raise InputError(f"{where} is a totals row, not a patient: {cause}; delete that row")
 
 

@@ -87,7 +87,7 @@ class Reader:
                 more = (
                     f" ({len(rows) - 1:,} more cells of this column too)" if rows[1:].size else ""
                 )
-                where = f"{self.raw.source}, {self.raw.place(rows[0])}"
+                where = self.raw.where(flaw.header, rows[0])
                 yield f"{where}, {self.describe(flaw, rows[0])}{more}"
 
     def _get(self, name: str, mode: str) -> Series:
