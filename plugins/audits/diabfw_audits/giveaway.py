@@ -59,9 +59,10 @@ def _by_being_missing(values: Floats, outcome: Bools, noun: str) -> str | None:
 
 def _by_one_value(column: Column, values: Floats, outcome: Bools) -> str | None:
     distinct, counts = np.unique(values, return_counts=True)
-    cells = []
-    if column.kind != "number" or len(distinct) <= _FEW_VALUES:
-        cells = [("", value) for value in distinct[counts >= 0.05 * _count(outcome)]]
+    is_common = counts >= 0.05 * _count(outcome)
+    if column.kind == "number" and len(distinct) > _FEW_VALUES:
+        is_common[1:-1] = False  # A code such as 999 or -1 is at an end.
+    cells = [("", value) for value in distinct[is_common]]
     if 2 * counts.max() > len(values):  # Such as a dose, which is 0 for everyone untreated.
         cells.append(("not ", distinct[counts.argmax()]))
     for negation, value in cells:

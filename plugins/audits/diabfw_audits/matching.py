@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from diabfw import Audit, Cohort, Finding, Floats, Ints
+from diabfw_kit.tables.words import tokens
 
 _CODE = "matched-sample"
 _CHANCE = 1e-3
@@ -36,6 +37,16 @@ def _chance_of_such_balance(values: Floats, outcome: Ints) -> float:
     return float(chdtr(len(table) - 1, statistic))
 
 
+def _is_matched_age(name: str, values: Floats, outcome: Ints) -> bool:
+    """Matching within a few years leaves no exact balance. But age, which always matters, has
+    no effect, and each case has a whole number of controls."""
+    cases, others = (values[(outcome == label) & ~np.isnan(values)] for label in (1, 0))
+    if "age" not in tokens(name) or min(len(cases), len(others)) < 50 or others.std() < 5:
+        return False
+    is_in_sets = len(outcome) % outcome.sum() == 0
+    return bool(is_in_sets and abs(cases.mean() - others.mean()) < 0.05 * others.std())
+
+
 @attrs.frozen
 class Matched(Audit):
     """With a `prevalence`, stops at cases and non-cases that are more alike than chance allows."""
@@ -49,11 +60,13 @@ class Matched(Audit):
         chances = {
             name: _chance_of_such_balance(values, cohort.outcome) for name, values in columns
         }
-        if min(chances.values()) < _CHANCE / len(columns):
-            names = " and ".join(repr(name) for name, chance in chances.items() if chance < 0.05)
+        ages = [name for name, values in columns if _is_matched_age(name, values, cohort.outcome)]
+        if ages or min(chances.values()) < _CHANCE / len(columns):
+            alike = [name for name, chance in chances.items() if chance < 0.05 or name in ages]
+            names = " and ".join(map(repr, alike))
             message = (
-                f"Cases and non-cases are spread more alike over {names} than chance allows, so "
-                "the sample was matched. That removes their effect, and one shift to a prevalence "
+                f"Cases and non-cases are more alike in {names} than unmatched ones are, so the "
+                "sample seems matched. That removes their effect, and one shift to a prevalence "
                 "cannot give true risks. Use an unmatched sample; or remove prevalence, and do "
                 "not read the scores as risks."
             )

@@ -44,10 +44,8 @@ def _between_others(
     most = min(_ROWS_SEARCHED, 2 * size)
     chosen = [neighbours.neighbourhood(features, rows, columns, most) for rows in thinned]
     parts = [features.values[rows][:, columns] for rows in chosen]
-    everyone = features.values[:: 1 + len(features) // _ROWS_SEARCHED, columns]
-    low, middle, high = np.nanquantile(everyone, [0.1, 0.5, 0.9], axis=0)
-    spread = np.where(high > low, high - low, np.inf)
-    bends = [_bends((part - middle) / spread) for part in parts]
+    # Each class has its own scale: a column that varies far more in one would make lines there.
+    bends = [_bends((part - part.mean(axis=0)) / part.std(axis=0).clip(1e-9)) for part in parts]
     for label in (1, 0):
         ours, theirs = bends[label], bends[1 - label]
         straight = min(0.02, float(np.quantile(theirs, 0.05)) / 2)
@@ -119,7 +117,7 @@ class Oversampled(Audit):
         )
         if evidence := next(signs, ""):
             message = (
-                f"The table was oversampled before it was saved: {evidence}. Made-up rows would "
+                f"The table seems to have been oversampled: {evidence}. Made-up rows would "
                 "be tested on the rows that they were made from, and its share of cases is no "
                 "population's. Use the original table, and resample in the recipe's steps."
             )

@@ -11,7 +11,8 @@ from diabfw import Audit, Bools, Cohort, Features, Finding, Floats
 from diabfw_audits.giveaway import upper_bound
 from diabfw_kit.frames import sample_by_class
 from diabfw_kit.logistic import expit, fit_logistic
-from diabfw_kit.tables.words import fold
+from diabfw_kit.rows import akin_pairs
+from diabfw_kit.tables.words import tokens
 
 _MOST_ROWS = 6000
 _FEWEST_OF_A_CLASS = 25
@@ -19,13 +20,14 @@ _MOST_TOGETHER = 6
 _NEARLY_PERFECT_AUC = 0.99
 # The stems that the WHO gives glucose-lowering drugs, which most languages keep.
 _DRUG = re.compile(
-    r"formin|\bgl[iy][bcmpq]\w{4}|gl[iy](ptin|flo[zx]in|ta[zs]on|nid)|(glu|[ei]na|epa)tid|insulin"
+    r"formin|\bgl[iy][bcmpq]\w{4}|gl[iy](ptin|flo[zx]in|ta[zs]on|nid)|(glu|[ei]na|epa)tid"
+    r"|^(on |taking )?insulin[ae]?( (use|prescri|dos|therap|treat)\w*)?$"
 )
 
 
 def _treatments(features: Features, is_case: Bools) -> Iterator[tuple[list[str], str]]:
     """Columns that are at their usual value in nearly all non-cases, and not in many cases."""
-    marks, named = {}, {}
+    marks, named, weaker = {}, {}, {}
     for column, values in zip(features.columns, features.values.T, strict=True):
         levels, counts = np.unique(values[~is_case], return_counts=True)
         marked = ~np.isnan(values) & (values != levels[counts.argmax()])
@@ -35,17 +37,30 @@ def _treatments(features: Features, is_case: Bools) -> Iterator[tuple[list[str],
             continue
         if rate >= max(0.1, 10 * stray_rate) and stray_rate <= 0.05 and ratio >= 4:
             marks[column.name] = marked
-        text = fold(" ".join([column.name, *column.levels[:20]])).replace("_", " ")
-        if ratio >= 3 and stray_rate <= 0.2 and _DRUG.search(text):
+        elif ratio >= 4 and stray_rate <= 0.01:
+            weaker[column.name] = marked
+        texts = (" ".join(tokens(text)) for text in (column.name, *column.levels[:20]))
+        if ratio >= 3 and stray_rate <= 0.2 and any(map(_DRUG.search, texts)):
             named[column.name] = marked
     if named or len(marks) >= 2:
-        either = np.any(list((marks := marks | named).values()), axis=0)
+        either = np.any(list((marks := marks | named | weaker).values()), axis=0)
         how = "as treatment for the disease or its consequences would"
         yield list(marks), f"{how}: {_shares(either, is_case, 'cases')} have one"
 
 
 def _shares(rows: Bools, label: Bools, noun: str) -> str:
     return f"{rows[label].mean():.0%} of the {noun} and {rows[~label].mean():.1%} of the other rows"
+
+
+def _copy(features: Features, is_case: Bools) -> Iterator[tuple[list[str], str]]:
+    """A column that was filled from another in one class, as age at diagnosis is from age."""
+    columns = zip(features.columns, features.values.T, strict=True)
+    numbers = {column.name: values for column, values in columns if column.kind == "number"}
+    for first, second in akin_pairs(numbers):
+        is_equal = numbers[first] == numbers[second]
+        for label, noun in ((is_case, "cases"), (~is_case, "non-cases")):
+            if is_equal[label].mean() > max(0.9, 0.5 + is_equal[~label].mean()):
+                yield [first, second], f"by being equal in {_shares(is_equal, label, noun)}"
 
 
 def _best_tail(values: Floats, label: Bools) -> Bools:
@@ -128,7 +143,7 @@ class Together(Audit):
             return
         # What gives it away alone has its own finding, and would hide the rest.
         spoken_for = {each.column for each in cohort.findings if each.stops}
-        for test in (_treatments, _rule, _formula):
+        for test in (_treatments, _copy, _rule, _formula):
             others = [n for n, name in enumerate(cohort.predictors.names) if name not in spoken_for]
             if not others:
                 return

@@ -14,7 +14,7 @@ class EarlyStage(PublicTable):
 
     name: ClassVar = "early_stage"
     file_name: ClassVar = "diabetes_data_upload.csv"
-    defaults: ClassVar = {"target": "class"}
+    defaults: ClassVar = {"target": "class", "allow": ("near-copies",)}
     units: ClassVar = {"Age": "years"}
     by_hand: ClassVar = "the UCI Machine Learning Repository, dataset 529"
     download: ClassVar = Download(
@@ -27,7 +27,11 @@ class EarlyStage(PublicTable):
         source="UCI Machine Learning Repository, dataset 529",
         licence="CC BY 4.0",
         citation="Islam et al. (2020), doi:10.24432/C5VG8H",
-        faults=("Only 251 of its rows are distinct. Identical rows stay in one fold.",),
+        faults=(
+            "Only 251 of its rows are distinct. Identical rows stay in one fold.",
+            "Some others are probably near-copies, which cannot be grouped. That "
+            "stop is allowed, so results may be too good.",
+        ),
     )
 
 

@@ -1,5 +1,7 @@
 """Telling rows apart, and linking them into groups."""
 
+from collections.abc import Iterator, Mapping
+
 import numpy as np
 
 from diabfw import Floats, Ints
@@ -63,3 +65,15 @@ def rank_scale(values: Floats) -> tuple[Floats, Floats]:
         share[known] = counts[level] / max(known.sum(), 1)
         place[known] = (counts.cumsum() - counts / 2)[level] / max(known.sum(), 1)
     return middle.T, tied.T
+
+
+def akin_pairs(columns: Mapping[str, Floats]) -> Iterator[tuple[str, str]]:
+    """Pairs of varied columns that might be one thing at two times, the lower first.
+
+    Each is tried only with the next few by size, so that a wide table stays cheap.
+    """
+    heads = {name: values[~np.isnan(values)][:500] for name, values in columns.items()}
+    means = {name: head.mean() for name, head in heads.items() if count_distinct(head) >= 10}
+    ordered = sorted(means, key=means.__getitem__)
+    for at, lower in enumerate(ordered):
+        yield from ((lower, higher) for higher in ordered[at + 1 : at + 4])

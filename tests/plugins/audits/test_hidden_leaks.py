@@ -1,5 +1,6 @@
 """Leaks that no header names. The tables are those of benchmarks/audit.py, on other seeds."""
 
+import re
 from pathlib import Path
 
 import leaky_tables
@@ -150,3 +151,35 @@ def test_a_code_with_an_uneven_risk_is_no_sign_of_copies(seed):
     table = people(random, 1500, width=3)[0].assign(race=random.integers(1, 7, 1500))
     table["y"] = random.random(1500) < np.where(table.race % 2, 0.55, 0.1)
     assert not any(each.stops for each in checked(table).cohort.findings)
+
+
+def stops(table, **data):
+    with pytest.raises(diabfw.InputError) as caught:
+        checked(table, **data)
+    return set(re.findall(r": \[([a-z-]+)\]", str(caught.value)))
+
+
+def test_a_code_or_a_copied_value_in_one_class_stops_the_run_for_that_alone():
+    table, random = clinic(1500), np.random.default_rng(0)
+    some = (table.y == 1) & (random.random(1500) < 0.35)
+    assert stops(table.assign(glucose=table.glucose.mask(some, 999))) == {"giveaway-value"}
+    assert stops(table.assign(dose=some * random.integers(1, 60, 1500))) == {"giveaway-value"}
+    onset = table.age - table.y * random.integers(0, 12, 1500)
+    assert stops(table.assign(onset=onset)) == {"giveaway-together"}
+
+
+def test_only_a_drugs_name_adds_to_the_evidence():
+    table = clinic(1500)
+    marked = np.random.default_rng(0).random(1500) < np.where(table.y, 0.2, 0.03)
+    assert stops(table.assign(on_insulin=marked)) == {"giveaway-together"}
+    assert (
+        "insulin_resistance"
+        in checked(table.assign(insulin_resistance=marked)).cohort.predictors.names
+    )
+
+
+def test_matching_within_a_few_years_is_found():
+    table = clinic(3000)
+    cases, others = (table[table.y == label][:400] for label in (1, 0))
+    near = cases.age.to_numpy() + np.random.default_rng(0).integers(-5, 6, 400)
+    assert stops(pd.concat([cases, others.assign(age=near)]), prevalence=0.05) == {"matched-sample"}

@@ -129,6 +129,8 @@ def test_each_real_table_goes_from_init_to_a_sound_study(real, name, given, left
     Path("draft.toml").write_text(
         draft.text().replace("# negative =", "negative ="), encoding="utf-8"
     )
-    study = diabfw.check("draft.toml")
+    allowed = {"data.allow": ["near-copies"]} if "early_stage" in name else {}
+    assert ("the run will stop" in draft.text()) == bool(allowed)
+    study = diabfw.check("draft.toml", overrides=allowed)
     if "hospitals" in name:
         assert len(np.unique(study.cohort.groups)) == 71_518

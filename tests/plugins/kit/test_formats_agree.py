@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pyreadstat
@@ -10,7 +12,7 @@ import diabfw
 
 
 def titled(table, name):
-    with open(name, "w", encoding="utf-8-sig", newline="") as file:
+    with Path(name).open("w", encoding="utf-8-sig", newline="") as file:
         file.write("Clinic export\r\n\r\n" + table.to_csv(index=False, lineterminator="\r\n"))
 
 

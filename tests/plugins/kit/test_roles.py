@@ -58,7 +58,7 @@ def test_baseline_and_outcome_on_different_rows_are_named():
         loaded(rows)
 
 
-@pytest.mark.parametrize("wrong", [9999, 0, 5.5])
+@pytest.mark.parametrize("wrong", [9999, 0, -1])
 def test_an_impossible_value_behind_the_outcome_stops_until_its_rule_is_added(wrong):
     table = clinic().astype({"glucose": float}).drop(columns="y")
     table.loc[:2, "glucose"] = wrong
@@ -115,3 +115,29 @@ def test_nhanes_runs_from_its_transport_files(real):
     cohort = diabfw.check("r.toml").cohort
     np.testing.assert_array_equal(cohort.outcome, merged.LBXGH >= 6.5)
     np.testing.assert_allclose(cohort.predictors["BMXBMI"], merged.BMXBMI)
+
+
+def test_two_units_behind_the_outcome_are_named_and_no_rule_is_advised():
+    table = clinic().drop(columns="y")
+    table["glucose"] = np.where(table.index % 3, table.glucose / 18, table.glucose).round(1)
+    (stop,) = (each for each in loaded(table, outcome="glucose >= 7").findings if each.stops)
+    assert "mix two units" in stop.message
+    assert "include" not in stop.message
+
+
+@pytest.mark.parametrize("text", ["first(g, g) >= 7", "max(g, 1) >= 7", "either >= 7"])
+def test_a_converted_value_keeps_its_side_through_a_choice(text):
+    table = clinic().drop(columns="y")
+    variables = {"g": {"column": "glucose", "column_unit": "mg/dL", "unit": "mmol/L"}, "age": {}}
+    cohort = loaded(
+        table, outcome=text, variables=variables | {"either": {"formula": "mean(g, g)"}}
+    )
+    assert (table.glucose == 126).any()
+    np.testing.assert_array_equal(cohort.outcome, table.glucose >= 126)
+
+
+def test_the_year_or_the_age_of_leaving_is_follow_up():
+    table, random = clinic(1500), np.random.default_rng(0)
+    years = np.where(table.y | (random.random(1500) < 0.15), random.integers(0, 13, 1500), 12)
+    assert loaded(table.assign(a=2008 + years)).left_out == {"a": "follow-up-time"}
+    assert loaded(table.assign(a=table.age + years)).left_out == {"a": "follow-up-time"}

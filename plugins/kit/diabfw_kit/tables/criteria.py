@@ -6,7 +6,7 @@ import numpy as np
 
 from diabfw import Finding, Floats
 from diabfw_kit.tables.codes import is_surely_a_code, stray_codes
-from diabfw_kit.tables.units import possible_range
+from diabfw_kit.tables.units import other_units, possible_range
 
 IMPOSSIBLE = "impossible-values"
 
@@ -20,6 +20,13 @@ def doubts(name: str, unit: str, values: Floats) -> Iterator[Finding]:
         outside = (values < bounds[0]) | (values > bounds[1])
         if 0 < outside.mean() < 0.5:  # With more, the header was misjudged.
             wrong, rules = wrong | outside, [*rules, f"{bounds[0]} <= `{name}` <= {bounds[1]}"]
+    for other, count in other_units(name, values[~np.isin(values, sure)]).items():
+        message = (
+            f"{name!r} decides the outcome or a rule, but seems to mix two units: {count:,} values "
+            f"are ordinary only in {other}. Convert them in the file."
+        )
+        yield Finding(IMPOSSIBLE, message, stops=True)
+        return
     if wrong.any() and not wrong.all():
         listed = ", ".join(f"{value:g}" for value in np.unique(values[wrong])[-5:])
         rule = " and ".join(rules)

@@ -118,10 +118,10 @@ class Expression:
             expression._tree = part
         return found
 
-    def evaluate(self, lookup: Lookup, rows: int) -> tuple[Floats, bool]:
-        """A value for each row, and whether those are truth values."""
+    def evaluate(self, lookup: Lookup, rows: int, *, compared: bool = False) -> tuple[Floats, bool]:
+        """A value for each row, and whether those are truth values. See `Series.compared`."""
         with np.errstate(all="ignore"):
-            values, is_truth = _Evaluation(lookup).value(self._tree)
+            values, is_truth = _Evaluation(lookup, compared).value(self._tree)
         return np.broadcast_to(np.where(np.isfinite(values), values, np.nan), rows).copy(), is_truth
 
 
@@ -144,8 +144,8 @@ def _constant(node: ast.expr) -> Any:
 
 
 class _Evaluation:
-    def __init__(self, lookup: Lookup) -> None:
-        self._lookup = lookup
+    def __init__(self, lookup: Lookup, is_compared: bool) -> None:
+        self._lookup, self._is_compared = lookup, is_compared
 
     def value(self, node: ast.expr) -> tuple[Any, bool]:
         if (constant := _constant(node)) is not None:
@@ -156,6 +156,8 @@ class _Evaluation:
                 if series.kind == "category":
                     example = f"{name} == {series.levels[0]!r}" if series.levels else name
                     raise InputError(f"{name!r} holds words, so compare it, as in {example}")
+                if self._is_compared and series.compared is not None:
+                    return _unless_missing(series.compared, series.values), False
                 return series.values, series.kind == "binary"
             case ast.BoolOp(op=op, values=parts):
                 return (_any if isinstance(op, ast.Or) else _all)(
@@ -193,14 +195,11 @@ class _Evaluation:
         return _OF_SEVERAL[name](list(parts)), all(truths) and name != "mean"
 
     def _number(self, node: ast.expr) -> Any:
-        return self.value(node)[0]
+        return _Evaluation(self._lookup, False).value(node)[0]
 
     def _compared(self, node: ast.expr) -> Any:
-        values = self._number(node)
-        if isinstance(node, ast.Name) and _constant(node) is None:
-            compared = self._lookup(node.id).compared
-            return values if compared is None else _unless_missing(compared, values)
-        return values
+        """A converted value keeps its side of a cut-off through any choice among values."""
+        return _Evaluation(self._lookup, True).value(node)[0]
 
     def _truth(self, node: ast.expr) -> Any:
         values, is_truth = self.value(node)

@@ -53,7 +53,7 @@ class Reader:
         return self._get(self.resolve(name), "category")
 
     def evaluate(self, text: str) -> Series:
-        sources: set[str] = set()
+        used: list[Series] = []
 
         def lookup(name: str, /, *, as_labels: bool = False) -> Series:
             # In its own formula, a variable's name means the column.
@@ -61,11 +61,17 @@ class Reader:
             series = (
                 self._column(name, own, Variable(), "") if own else self(name, as_labels=as_labels)
             )
-            sources.update(series.sources)
+            used.append(series)
             return series
 
-        values, is_truth = Expression(text).evaluate(lookup, self.raw.rows)
-        return Series("binary" if is_truth else "number", values, sources=frozenset(sources))
+        expression, compared = Expression(text), None
+        values, is_truth = expression.evaluate(lookup, self.raw.rows)
+        if not is_truth and any(each.compared is not None for each in used):
+            compared = expression.evaluate(lookup, self.raw.rows, compared=True)[0]
+        sources = frozenset(header for each in used for header in each.sources)
+        return Series(
+            "binary" if is_truth else "number", values, sources=sources, compared=compared
+        )
 
     def take_flaws(self) -> list[Flaw]:
         """The flaws of whatever was read since the last call."""

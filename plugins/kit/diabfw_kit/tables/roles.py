@@ -6,18 +6,20 @@ from collections.abc import Mapping
 import numpy as np
 
 from diabfw import Bools, Floats, InputError
+from diabfw_kit.rows import akin_pairs
 from diabfw_kit.tables.cells import Series
 from diabfw_kit.tables.words import tokens
 from diabfw_kit.wording import listing
 
 _TIME = re.compile(
     r"follow|\bfu\b|futime|\b(time|days|months|years) (to|at risk|until)\b|surviv|censor"
-    r"|person ?(time|years)|^(time|days|months|pyrs)$"
+    r"|person ?(time|years)|^(time|days|months|pyrs)$|seguimiento|suivi|nachbeob|随访"
 )
+_COUNT = re.compile(r"visit|count|number|prior|previous")
 _WEIGHT = re.compile(r"^wt|wt$|wgt|weight")
 _SAMPLING = re.compile(r"\b(sampl\w*|survey|design|final|ipw)\b")
-_STRATUM = re.compile(r"strat(a|um)|\Bstra?$")
-_UNIT = re.compile(r"psu\b|\bcluster\b|sampling unit")
+_STRATUM = re.compile(r"strat(a|um|o)|\Bstra?$")
+_UNIT = re.compile(r"psu\b|\b(cluster|upm)\b|sampling unit")
 _FEWEST_OF_A_CLASS = 15
 _ROWS_JUDGED = 10_000
 
@@ -32,12 +34,12 @@ def _is_follow_up(header: str, values: Floats, is_case: Bools) -> bool:
     values, is_case = values[known], is_case[known]
     if len(np.unique(values)) < 5 or values.min() < 0:
         return False
-    if _TIME.search(_words(header)):
+    if _TIME.search(_words(header)) and not _COUNT.search(_words(header)):
         return True
     if min(is_case.sum(), np.sum(~is_case)) < _FEWEST_OF_A_CLASS:
         return False
-    if values.min() > 10_000 and values.max() < 60_000:  # A date of leaving, as a count of days.
-        values = values - values.min()
+    if 1900 < values.min() < values.max() < 2100 or 10_000 < values.min() < values.max() < 60_000:
+        values = values - values.min()  # The year of leaving, or its date as a count of days.
     cases, others = values[is_case], values[~is_case]
     middle, upper, limit = np.quantile(others, [0.5, 0.9, 0.995])
     starts_at_nothing = np.quantile(cases, 0.05) < 0.15 * limit and cases.max() > 0.5 * limit
@@ -47,6 +49,8 @@ def _is_follow_up(header: str, values: Floats, is_case: Bools) -> bool:
     hits, strays = np.mean(cases <= early), np.sum(others <= early)
     at_most = (strays + 2 * np.sqrt(strays) + 1.5) / len(others)
     ends_early = 0.3 > hits > 5 * at_most and cases.mean() < 0.78 * others.mean()
+    # Or the study closed on one day, with most of the non-cases still in it.
+    ends_early |= np.mean(others >= limit) > max(0.6, 3 * np.mean(cases >= limit))
     return bool(starts_at_nothing and has_a_limit and ends_early)
 
 
@@ -85,6 +89,9 @@ def _strata_and_units(columns: Mapping[str, Floats], weight: str) -> dict[str, s
 
 def _survey_design(columns: Mapping[str, Floats]) -> dict[str, str]:
     """`weights`, `strata` or `clusters`, for each of these numbers that is one."""
+    units = {name: "clusters" for name in columns if _UNIT.search(_words(name))}
+    strata = {name: "strata" for name in columns if _STRATUM.search(_words(name))}
+    beside_design = {each for name in units | strata for each in _beside(list(columns), name, 1)}
     found: dict[str, str] = {}
     for name, values in columns.items():
         given = values[values > 0]
@@ -92,15 +99,16 @@ def _survey_design(columns: Mapping[str, Floats]) -> dict[str, str]:
             continue
         is_named, is_fraction = _WEIGHT.search(_words(name)), np.mean(given % 1 > 0) > 0.5
         is_precise = np.mean(np.abs(given - given.round(3)) > 1e-9) > 0.5
-        counts_people = is_fraction and np.median(given) > 400 and given.std() > given.mean() / 4
-        averages_one = abs(given.mean() - 1) < (0.2 if is_named else 0.001) and is_fraction
+        is_spread = given.std() > given.mean() / 4
+        is_by_design = bool(units and strata and name in beside_design)
+        counts_people = (is_fraction or is_by_design) and np.median(given) > 400 and is_spread
+        is_near_one = abs(given.mean() - 1) < (0.2 if is_named else 0.001)
+        averages_one = is_near_one and is_fraction and is_spread
         design = _strata_and_units(columns, name) if counts_people or averages_one else {}
         if (is_named and _SAMPLING.search(_words(name))) or (
-            (counts_people or averages_one) and (is_named or is_precise or design)
+            (counts_people or averages_one) and (is_named or is_precise or design or is_by_design)
         ):
             found |= design | {name: "weights"}
-    units = {name: "clusters" for name in columns if _UNIT.search(_words(name))}
-    strata = {name: "strata" for name in columns if _STRATUM.search(_words(name))}
     return found | units | strata if found or (units and strata) else {}
 
 
@@ -115,6 +123,10 @@ def roles_of(columns: Mapping[str, Series], kept: Bools, is_case: Bools) -> dict
             found[name] = "date-column"
         elif name not in found and _is_follow_up(name, values, is_case[rows]):
             found[name] = "follow-up-time"
+    for entry, leaving in akin_pairs(numbers):  # Such as the ages at entry and at leaving.
+        between = (numbers[leaving] - numbers[entry]).round(6)
+        if not (between < 0).any() and _is_follow_up("", between, is_case[rows]):
+            found.setdefault(leaving, "follow-up-time")
     return found
 
 

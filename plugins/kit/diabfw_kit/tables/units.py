@@ -201,3 +201,23 @@ def possible_range(name: str, unit: str, values: Floats) -> tuple[float, float] 
     if quantity and len(values) and not (unit or unit_in(name)):
         unit = likely_unit(quantity, float(np.median(values))) or ""
     return human_range(name, unit)
+
+
+def other_units(name: str, values: Floats) -> dict[str, int]:
+    """How many values are ordinary only in another unit than the column's, and far from its own."""
+    quantity = guess_quantity(name)
+    if quantity in (None, "urea", "urea_nitrogen"):  # In kidney failure, its units overlap.
+        return {}
+    if (
+        not quantity
+        or not len(values)
+        or not (own := likely_unit(quantity, float(np.median(values))))
+    ):
+        return {}
+    usual = _USUAL_MEDIANS[quantity]
+    counts = {
+        unit: int(np.sum((low <= values) & (values <= high)))
+        for unit, (low, high) in usual.items()
+        if abs(np.log(low / usual[own][0])) > np.log(4.9)
+    }
+    return {unit: count for unit, count in counts.items() if count >= max(3, len(values) / 200)}
