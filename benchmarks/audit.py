@@ -4,12 +4,16 @@ python benchmarks/audit.py [FIRST_SEED] [TABLES_OF_EACH_KIND]
 """
 
 import re
+import subprocess
 import sys
+import tempfile
+import timeit
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 from joblib import Parallel, delayed
-from leaky_tables import LEAKS, disguised, honest
+from leaky_tables import LEAKS, disguised, honest, people
 from lightgbm import LGBMClassifier
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.metrics import roc_auc_score
@@ -19,6 +23,7 @@ import diabfw
 
 SIZES = [300, 500, 1000, 2000, 4000]
 MATERIAL = 0.03
+DIABFW_CHECK = [sys.executable, "-m", "diabfw", "check", "screening"]
 RECIPE = {
     "data": {"use": "table", "target": "y"},
     "evaluation": {"use": "kfold", "folds": 4},
@@ -86,6 +91,24 @@ def alarms(seed):
     return grouped | set(cohort.left_out.values())
 
 
+def cost(rows, blocks):
+    """Seconds for the whole command, and for the audits within it. Each is the best of three."""
+    random = np.random.default_rng(0)
+    parts = [people(random, rows, width=12)[0].add_suffix(f"_{n}") for n in range(blocks)]
+    table = pd.concat(parts, axis=1).rename(columns={"y_0": "y"})
+    audits = [diabfw.component("audit", name) for name in diabfw.defaults().audits]
+    cohort = diabfw.component("dataset", "table", target="y").load(diabfw.DataRequest(frame=table))
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(path := f"{folder}/table.csv", index=False)
+        command = [*DIABFW_CHECK, f"--data={path}", "--target=y"]
+        works = (
+            lambda: subprocess.run(command, check=True, capture_output=True),
+            lambda: [list(audit.examine(audit.group(cohort))) for audit in audits],
+        )
+        whole, own = (min(timeit.repeat(work, number=1, repeat=3)) for work in works)
+    print(f"| {rows:,} by {table.shape[1] - 1:,} | {whole:.2f} | {own:.2f} |")
+
+
 def main(first=1000, count=40):
     each = Parallel(-1)
     print("| Leak | Stopped | Removed | Missed |\n| --- | --- | --- | --- |")
@@ -95,6 +118,9 @@ def main(first=1000, count=40):
         print(f"| {kind.__name__.replace('_', ' ')} | {' | '.join(map(str, counts))} |")
     found = each(delayed(alarms)(seed) for seed in range(first, first + 25 * count))
     print(f"\nOf {len(found):,} honest tables:", dict(Counter(c for codes in found for c in codes)))
+    print("\n| Table | check, s | Its audits, s |\n| --- | --- | --- |")
+    for size in ((1000, 1), (5000, 3), (100_000, 1), (1_000_000, 1), (2000, 72)):
+        cost(*size)
 
 
 if __name__ == "__main__":

@@ -43,7 +43,8 @@ def _is_matched_age(name: str, values: Floats, outcome: Ints) -> bool:
     cases, others = (values[(outcome == label) & ~np.isnan(values)] for label in (1, 0))
     if "age" not in tokens(name) or min(len(cases), len(others)) < 50 or others.std() < 5:
         return False
-    is_in_sets = len(outcome) % outcome.sum() == 0
+    controls = len(others) / len(cases)
+    is_in_sets = abs(controls - max(1, round(controls))) < 0.05  # A few cases find no match.
     return bool(is_in_sets and abs(cases.mean() - others.mean()) < 0.05 * others.std())
 
 

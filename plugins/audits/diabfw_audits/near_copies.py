@@ -125,11 +125,7 @@ class NearCopies(Audit):
         return cohort.noting(Finding(_CODE, message, stops=True))
 
     def examine(self, cohort: Cohort) -> Iterator[Finding]:
-        # Near rows agree in a column that gives the outcome away, and so in the outcome.
-        leaking, names = {f.column for f in cohort.findings if f.stops}, cohort.predictors.names
-        columns = [
-            n for n in neighbours.telling_columns(cohort.predictors) if names[n] not in leaking
-        ]
+        columns = neighbours.innocent_columns(cohort)
         if len(columns) > 1 and (found := _excess_agreement(cohort, columns)):
             message = (
                 f"A row's outcome has a correlation of {found[0]:.2f} with that of its nearest "

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from diabfw import Features, Floats, Ints
+from diabfw import Cohort, Features, Floats, Ints
 from diabfw_kit.rows import rank_scale
 
 MOST_COLUMNS = 32
@@ -14,6 +14,15 @@ def telling_columns(features: Features, most: int = MOST_COLUMNS) -> list[int]:
     tied = rank_scale(features.values[:: 1 + len(features) // 500])[1]
     surprise = np.nansum(-np.log(tied), axis=0)
     return sorted(n for n in np.argsort(-surprise, kind="stable")[:most].tolist() if surprise[n])
+
+
+def innocent_columns(cohort: Cohort) -> list[int]:
+    """The telling columns but for any that give the outcome away, which bend every distance."""
+    leaking, names = (
+        {each.column for each in cohort.findings if each.stops},
+        cohort.predictors.names,
+    )
+    return [n for n in telling_columns(cohort.predictors) if names[n] not in leaking]
 
 
 def neighbourhood(features: Features, rows: Ints, columns: list[int], most: int) -> Ints:

@@ -20,6 +20,13 @@ _NEIGHBOURS = 40
 _MANY_VALUES = 12
 
 
+def _is_fine(values: Floats) -> bool:
+    """Whether it is mostly known, and has many values of which none is usual."""
+    counts = np.unique_counts(values[~np.isnan(values)]).counts
+    is_known = counts.sum() > 0.9 * len(values)
+    return bool(is_known and len(counts) >= _MANY_VALUES and counts.max() < len(values) / 2)
+
+
 def _bends(values: Floats) -> Floats:
     """For some rows, how far the straightest line through two neighbours is from straight."""
     asked = neighbours.spread_out(len(values), _ROWS_ASKED)
@@ -102,13 +109,11 @@ class Oversampled(Audit):
         by_class = [np.flatnonzero(cohort.outcome == label) for label in (0, 1)]
         if min(map(len, by_class)) < _FEWEST_ROWS:
             return
-        sample = features.values[:: 1 + len(features) // 500]
+        samples = [features.values[rows[:: 1 + len(rows) // 500]] for rows in by_class]
         numbers = [
             n
-            for n in neighbours.telling_columns(features)
-            if features.columns[n].kind == "number"
-            and np.isnan(sample[:, n]).mean() < 0.1
-            and count_distinct(sample[~np.isnan(sample[:, n]), n]) >= _MANY_VALUES
+            for n in neighbours.innocent_columns(cohort)
+            if features.columns[n].kind == "number" and all(_is_fine(s[:, n]) for s in samples)
         ]
         signs = itertools.chain(
             _extra_digits(features, by_class),
