@@ -7,6 +7,7 @@ import attrs
 import numpy as np
 
 from diabfw import Audit, Bools, Cohort, Finding, Floats
+from diabfw_kit.rows import patterns
 
 _MOST_ROWS = 20_000
 _MANY_VALUES = 12
@@ -60,6 +61,7 @@ class FilledByOutcome(Audit):
     def examine(self, cohort: Cohort) -> Iterator[Finding]:
         rows = np.sort(np.unique(cohort.groups, return_index=True)[1])  # Copies are no evidence.
         rows = rows[:: 1 + len(rows) // _MOST_ROWS]
+        rows = rows[np.unique(patterns(cohort.predictors.values[rows]), return_index=True)[1]]
         sample = np.asfortranarray(cohort.predictors.values[rows])
         is_case = cohort.outcome[rows] == 1
         for column, values in zip(cohort.predictors.columns, sample.T, strict=True):
@@ -79,7 +81,7 @@ class FilledByOutcome(Audit):
                 )
                 message = (
                     f"Among {len(rows):,} patients, {column.name!r} holds {evidence}, at the "
-                    "centre of that class. So its gaps were filled from the row's own outcome. "
+                    "centre of that class. So its gaps seem filled from the row's own outcome. "
                     "Use the original table, with its gaps."
                 )
                 yield Finding("filled-by-outcome", message, column.name, stops=True)

@@ -23,6 +23,7 @@ from diabfw import (
     suggest,
 )
 from diabfw_kit.frames import tables
+from diabfw_kit.tables.criteria import IMPOSSIBLE
 from diabfw_kit.tables.units import converter
 from diabfw_serving import archive
 from diabfw_serving.intake import recoded
@@ -67,7 +68,7 @@ def _data_of_file(
         **inherited,
         **given,
         "variables": variables | helpers,
-        "allow": list(model.variables),
+        "allow": [*model.variables, *{IMPOSSIBLE} & set(trained.get("allow", ()))],
     }
 
 
@@ -265,6 +266,10 @@ def validate(
     try:
         recipe = diabfw.load_recipe(model.about.recipe, data=data)
         cohort = recipe.data.component.load(DataRequest())
+        if stops := [
+            f.message for f in cohort.findings if f.stops and f.code not in cohort.allowed
+        ]:
+            raise InputError(*stops)
         stated = {
             name for name, table in data.get("variables", {}).items() if table.get("column_unit")
         }

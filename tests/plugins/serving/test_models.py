@@ -364,3 +364,12 @@ def test_a_run_with_only_metrics_saves_no_model():
         "recipe.toml",
         "results.json",
     ]
+
+
+def test_validation_stops_at_a_code_behind_its_outcome():
+    document = recipe(data={"use": "table", "outcome": "glucose >= 126"})
+    trained(document, TABLE.drop(columns="y"), "out")
+    other = clinic(seed=3)
+    other.assign(glucose=other.glucose.mask(other.index < 5, 9999)).to_csv("b.csv", index=False)
+    with pytest.raises(diabfw.InputError, match="5 rows hold codes"):
+        diabfw.validate("out", "b.csv")

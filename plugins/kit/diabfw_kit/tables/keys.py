@@ -1,6 +1,5 @@
 """Finds the column that names patients from the rows that share its values. No outcome is read."""
 
-import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import attrs
@@ -9,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from diabfw import Bools, Finding, Floats, Ints
-from diabfw_kit.rows import count_distinct, patterns, rank_scale
+from diabfw_kit.rows import count_distinct
 from diabfw_kit.tables import words
 from diabfw_kit.tables.cells import Series
 from diabfw_kit.tables.identifiers import identifies, named_like_an_identifier
@@ -19,7 +18,7 @@ _MOST_WITNESSES = 40
 _FEWEST_PATIENTS = 20
 _MOST_ROWS_EACH = 100
 _FEWEST_PAIRS = 12
-_MOST_PAIRS = 1000
+_MOST_PAIRS = 300
 
 
 def _may_be_a_key(cells: pa.Array) -> bool:
@@ -56,38 +55,56 @@ def _pairs(key: Floats, rows: Ints) -> tuple[Ints, Ints]:
     return own, strangers
 
 
-def _names_patients(header: str, key: Floats, rows: Ints, witnesses: Mapping[str, Series]) -> bool:
+@attrs.frozen(eq=False)
+class _Witness:
+    """A predictor that can show whether two rows are one person's."""
+
+    series: Series
+    spread: float
+    is_sex: bool
+    is_height: bool
+
+    @classmethod
+    def of(cls, name: str, series: Series) -> "_Witness":
+        sample = series.values[:: 1 + len(series.values) // 2000]
+        known = sample[~np.isnan(sample)]
+        is_number = series.kind == "number" and len(known) > 1
+        spread = float(np.abs(known - np.median(known)).mean()) if is_number else 0.0
+        return cls(series, spread, _is_sex(name, series), _is_height(sample))
+
+
+def _means(values: Floats, axis: int, fewest: int) -> Floats:
+    counts = np.sum(~np.isnan(values), axis=axis)
+    return np.asarray(np.nansum(values, axis=axis) / np.where(counts < fewest, np.nan, counts))
+
+
+def _names_patients(header: str, key: Floats, rows: Ints, witnesses: Sequence[_Witness]) -> bool:
     """Whether rows that share a value of `key` are one person's, by the other columns."""
     own, strangers = _pairs(key, rows)
     if not witnesses or min(len(own), len(strangers)) < _FEWEST_PAIRS:
         return False
-    chosen = np.concatenate([own, strangers]).ravel()
-    values = np.column_stack([each.values[chosen] for each in witnesses.values()])
-    gaps = np.abs(np.subtract(*(np.ma.masked_invalid(rank_scale(values)[0])[n::2] for n in (0, 1))))
-    is_category = np.array([each.kind == "category" for each in witnesses.values()])
-    gaps[:, is_category] = gaps[:, is_category] > 0
-    # Copies of a row share every value, so they say nothing of this column.
-    differ = np.not_equal(*patterns(values).reshape(-1, 2).T)
-    is_own = np.arange(len(gaps)) < len(own)
+    pairs = np.concatenate([own, strangers]).T
+    gaps = np.abs(np.subtract(*np.stack([each.series.values[pairs] for each in witnesses], -1)))
+    # From 0 to 1. Any two answers that differ are as far apart as can be.
+    gaps = np.minimum(gaps / [4 * each.spread or 1 for each in witnesses], 1)
     is_named = named_like_an_identifier(header)
-    within, between = gaps[is_own & (differ | is_named)], gaps[~is_own]
-    if len(within) < _FEWEST_PAIRS:
-        return False
-    usual = np.ma.masked_less(between.mean(axis=0), 0.02)
-    usual[within.count(axis=0) < _FEWEST_PAIRS] = np.ma.masked
-    ratios = (within.mean(axis=0) / usual).filled(np.nan)
-    sexes = ratios[[_is_sex(*each) for each in witnesses.items()]]
-    heights = ratios[list(map(_is_height, values.T))]
+    within, between = gaps[: len(own)], gaps[len(own) :]
+    # Copies of a row share every value, so they say nothing of this column.
+    within = within[(within > 0).any(axis=1) | is_named]
+    usual = _means(between, 0, _FEWEST_PAIRS)
+    usual[usual < 0.02] = np.nan
+    ratios = _means(within, 0, _FEWEST_PAIRS) / usual
+    sexes = ratios[[each.is_sex for each in witnesses]]
+    heights = ratios[[each.is_height for each in witnesses]]
     if (sexes > 0.5).any() or (heights > 0.6).any():  # A household, or a site.
         return False
     if (sexes < 0.1).any() and (is_named or (heights < 0.25).any()):
         return True
-    apart, by_chance = ((each / usual).mean(axis=1).compressed() for each in (within, between))
-    if np.sum(ratios < 0.75) < 2 or len(apart) < _FEWEST_PAIRS:
+    if np.sum(ratios < 0.75) < 2 or np.nanmedian(ratios) >= 0.75:
         return False
-    closer = np.mean(apart < np.median(by_chance))
-    is_clear = closer >= max(0.75 if is_named else 0.88, 0.5 + 1.7 / np.sqrt(len(apart)))
-    return bool(is_clear and np.nanmedian(ratios) < 0.75)
+    apart, by_chance = (_means(each / usual, 1, 1) for each in (within, between))
+    closer = np.mean(apart < np.nanmedian(by_chance))
+    return bool(closer >= max(0.75 if is_named else 0.88, 0.5 + 1.7 / np.sqrt(len(apart))))
 
 
 def patient_codes(values: Floats) -> Ints:
@@ -113,6 +130,7 @@ def patient_keys(
     rows = np.flatnonzero(kept)
     named = [*known, *filter(named_like_an_identifier, read.raw.columns)]
     shaped = [name for name, cells in read.raw.columns.items() if _may_be_a_key(cells)]
+    witnesses = [_Witness.of(*each) for each in list(predictors.items())[:_MOST_WITNESSES]]
     for name in dict.fromkeys([*named, *shaped]):
         if name in spoken_for or name in read.raw.unusable:
             continue
@@ -126,10 +144,9 @@ def patient_keys(
             continue
         evidence = f"{repeats:,} rows repeat a value of {name!r}"
         if name not in named or identifies(name, series, series.values[rows]) != "patients":
-            others = (each for each in predictors.items() if each[1].sources != series.sources)
-            witnesses = dict(itertools.islice(others, _MOST_WITNESSES))
+            others = [each for each in witnesses if each.series.sources != series.sources]
             is_measure = series.kind == "date" or series.unit or (series.values[rows] % 1 > 0).any()
-            if is_measure or not _names_patients(name, series.values, rows, witnesses):
+            if is_measure or not _names_patients(name, series.values, rows, others):
                 continue
             evidence += ", and are far more alike than strangers"
         message = f"{evidence}; rows that share one stay in one fold."
