@@ -89,6 +89,10 @@ class Transformer(Fitted, ABC):
     def transform(self, features: Features) -> Features:
         """A row's output must not depend on the other rows."""
 
+    def transform_training(self, features: Features) -> Features:
+        """For the rows that it was fitted on, where those should be treated otherwise."""
+        return self.transform(features)
+
 
 class Preprocessor(FeatureConsumer, Learner):
     """A step that changes columns, such as scaling or selection."""

@@ -49,6 +49,11 @@ class FittedStep:
             output = transformer.transform(acceptable(self.use, features))
             return checked_features(output, len(features))
 
+    def transform_training(self, features: Features) -> Features:
+        with blaming(self.use):
+            output = self.transformer.transform_training(acceptable(self.use, features))
+            return checked_features(output, len(features))
+
 
 @attrs.frozen(eq=False)
 class FittedFeatures:

@@ -378,7 +378,7 @@ def _resampled(use: Use, rows: Rows, context: Context) -> Sample:
 
 def _transformed(step: FittedStep, rows: Rows) -> Sample:
     sample = rows()
-    return attrs.evolve(sample, features=step.transform(sample.features))
+    return attrs.evolve(sample, features=step.transform_training(sample.features))
 
 
 def _refit(use: Use, context: Context, features: Features, outcome: Ints) -> Transformer:

@@ -129,7 +129,7 @@ class Giveaway(Audit):
                 tally = _tally(np.isnan(cohort.predictors.values[:, position]), cohort.outcome == 1)
                 message = (
                     f"{column.name!r} is blank for {tally}. A new patient may skip it for another "
-                    "reason, so the built-in steps give such blanks the usual answer. Drop it if "
+                    "reason, so the built-in steps learn nothing from such blanks. Drop it if "
                     "the diagnosis decided who was asked."
                 )
                 yield Finding("telling-blanks", message, column.name)

@@ -19,7 +19,7 @@ from diabfw import (
     from_state,
     option,
 )
-from diabfw_kit.gaps import telling_gaps
+from diabfw_kit.gaps import telling_gaps, with_drawn_answers
 from diabfw_kit.weighting import WeightedClassifier
 
 
@@ -93,8 +93,9 @@ class Booster(WeightedClassifier):
         values = train.features.values
         fills = np.median(values[:: 1 + len(values) // 10_000], axis=0)
         fills[np.isnan(values).any(axis=0)] = np.nan
-        for position, usual in telling_gaps(train.features, train.outcome).items():
-            fills[position] = usual
+        telling = telling_gaps(train.features, train.outcome)
+        fills[list(telling)] = list(telling.values())
+        train = attrs.evolve(train, features=with_drawn_answers(train.features, telling))
         parts = [train, train.validation] if train.validation else [train]
         by_class = [self.row_weights(train.outcome)[train.outcome == c][0] for c in (0, 1)]
         rows = [

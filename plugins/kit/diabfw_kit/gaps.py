@@ -1,5 +1,7 @@
 """Blanks that mark the outcome, as when the diagnosed are never asked a question."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from diabfw import Features, Floats, Ints
@@ -38,3 +40,17 @@ def telling_gaps(features: Features, outcome: Ints) -> dict[int, float]:
             answers, counts = np.unique(values[~np.isnan(values)], return_counts=True)
             found[position] = float(np.nanmedian(values) if is_number else answers[counts.argmax()])
     return found
+
+
+def with_drawn_answers(features: Features, positions: Collection[int]) -> Features:
+    """Training rows, with these columns' blanks drawn from their real answers.
+
+    One value for every blank would come to mark the outcome in its turn.
+    """
+    if not positions:
+        return features
+    values, random = features.values.copy(), np.random.default_rng(0)
+    for column in (values[:, position] for position in positions):
+        blank = np.isnan(column)
+        column[blank] = random.choice(column[~blank], blank.sum())
+    return Features(values, features.columns)

@@ -6,7 +6,7 @@ import attrs
 import numpy as np
 
 from diabfw import ANY_INPUT, Column, Context, Features, Preprocessor, Sample, Transformer, option
-from diabfw_kit.gaps import telling_gaps
+from diabfw_kit.gaps import telling_gaps, with_drawn_answers
 
 
 @attrs.frozen
@@ -39,13 +39,16 @@ class Encoding(Transformer):
                 encoded[np.isnan(given)] = np.nan
         return Features(values, tuple(output.column for output in self.outputs))
 
+    def transform_training(self, features: Features) -> Features:
+        return self.transform(with_drawn_answers(features, dict(self.fills)))
+
 
 @attrs.frozen
 class Encode(Preprocessor):
     """An indicator for each level that the training rows have; just one where they have two.
 
     With several indicators, a missing or unseen level sets none of them. In any column, blanks that
-    mark the outcome get the usual answer.
+    mark the outcome get a random real answer in training, and the usual one afterwards.
     """
 
     max_levels: int = option("Rarer levels than this many share one indicator.", 30, at_least=2)
@@ -76,5 +79,5 @@ class Encode(Preprocessor):
     def describe(self) -> str:
         return (
             f"Any categories were coded as indicators, with all but the {self.max_levels} "
-            "commonest levels pooled, and any blanks that marked the outcome got the usual answer."
+            "commonest levels pooled, and any blanks that marked the outcome were filled."
         )

@@ -16,13 +16,14 @@ from diabfw import (
     Transformer,
     option,
 )
-from diabfw_kit.gaps import telling_gaps
+from diabfw_kit.gaps import telling_gaps, with_drawn_answers
 
 
 @attrs.frozen(eq=False)
 class Fills(Transformer):
     values: Floats
     flagged: tuple[int, ...]
+    telling: tuple[int, ...] = ()
 
     def transform(self, features: Features) -> Features:
         gaps = np.isnan(features.values)
@@ -33,12 +34,16 @@ class Fills(Transformer):
         flags = tuple(Column(name, "binary") for name in names)
         return Features(np.hstack([filled, gaps[:, self.flagged]]), features.columns + flags)
 
+    def transform_training(self, features: Features) -> Features:
+        return self.transform(with_drawn_answers(features, self.telling))
+
 
 @attrs.frozen
 class Impute(Preprocessor):
     """Fills gaps from the training rows. Yes/no and category columns get their commonest value.
 
-    A column with no value in the training rows is filled with 0.
+    A column with no value in the training rows is filled with 0. In training, blanks that mark the
+    outcome get a random real answer.
     """
 
     strategy: Literal["median", "mean", "most_frequent"] = option("For numbers.", "median")
@@ -49,7 +54,7 @@ class Impute(Preprocessor):
 
     def fit(self, train: Sample, context: Context) -> Fills:
         fills, flagged = np.zeros(len(train.features.columns)), []
-        telling = telling_gaps(train.features, train.outcome) if self.indicators else {}
+        telling = telling_gaps(train.features, train.outcome)
         for position, column in enumerate(train.features.columns):
             given = np.ascontiguousarray(train.features.values[:, position])
             present = given[~np.isnan(given)]
@@ -62,7 +67,7 @@ class Impute(Preprocessor):
                 fills[position] = distinct[counts.argmax()]
             else:
                 fills[position] = present.mean() if self.strategy == "mean" else np.median(present)
-        return Fills(fills, tuple(flagged))
+        return Fills(fills, tuple(flagged), tuple(telling))
 
     def describe(self) -> str:
         fill = "commonest value" if self.strategy == "most_frequent" else self.strategy

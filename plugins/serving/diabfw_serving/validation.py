@@ -32,6 +32,7 @@ from diabfw_serving.profiles import Profile, profile
 from diabfw_serving.screening import Refusals, screen, screen_number
 from diabfw_serving.writer import FINGERPRINTS, fingerprints, hash_of, with_expected_risks
 
+_STRANGERS_ALIKE = 0.002
 _OUTCOME_KEYS = ("target", "positive", "negative", "outcome", "include", "group")
 
 
@@ -191,6 +192,13 @@ def _overlap(model: SavedModel, cohort: Cohort, seen: Ints | None) -> tuple[Vali
             "overlap-not-checked", message
         )
     shared = int(np.isin(fingerprints(cohort.predictors), seen).sum())
+    if 0 < shared <= _STRANGERS_ALIKE * len(cohort):
+        message = (
+            f"{shared:,} of these {len(cohort):,} rows have the values of a training row. So few "
+            "may be strangers who match by chance, and hardly change these figures."
+        )
+        finding = Finding("rows-shared-with-training", message)
+        return Validation("validation", None, shared, trained_on), finding
     if shared:
         message = (
             f"{shared:,} of these {len(cohort):,} rows are in the training data. The model has "

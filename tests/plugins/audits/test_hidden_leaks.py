@@ -183,3 +183,12 @@ def test_matching_within_a_few_years_is_found():
     cases, others = (table[table.y == label][:400] for label in (1, 0))
     near = cases.age.to_numpy() + np.random.default_rng(0).integers(-5, 6, 400)
     assert stops(pd.concat([cases, others.assign(age=near)]), prevalence=0.05) == {"matched-sample"}
+
+
+@pytest.mark.parametrize("steps", [[], [{"use": "encode"}], [{"use": "impute"}]])
+def test_telling_blanks_in_a_column_of_noise_add_nothing_whatever_fills_them(steps):
+    table, random = clinic(2000).drop(columns="sex"), np.random.default_rng(1)
+    skipped = random.random(2000) < np.where(table.y, 0.5, 0.04)
+    noisy = table.assign(score=np.where(skipped, np.nan, random.normal(10, 2, 2000).round(1)))
+    without, within = (value(run(recipe("lightgbm", steps), each)) for each in (table, noisy))
+    assert within == pytest.approx(without, abs=0.02)

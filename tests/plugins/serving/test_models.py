@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from helpers import PREPARE, cli, clinic, findings, recipe, run, trained, value
 
@@ -373,3 +374,18 @@ def test_validation_stops_at_a_code_behind_its_outcome():
     other.assign(glucose=other.glucose.mask(other.index < 5, 9999)).to_csv("b.csv", index=False)
     with pytest.raises(diabfw.InputError, match="5 rows hold codes"):
         diabfw.validate("out", "b.csv")
+
+
+def test_a_labelled_yes_or_no_takes_its_own_codes_and_refuses_others():
+    codes = TABLE.smoker.map({"no": 1, "yes": 2}).mask(TABLE.index < 20, 9)
+    labels = {"smoker": {1: "No", 2: "Yes", 9: "Don't know"}}
+    pyreadstat.write_sav(TABLE.assign(smoker=codes), "t.sav", variable_value_labels=labels)
+    trained(recipe(data={"use": "table", "target": "y", "path": "t.sav"}), None, "out")
+
+    def risks(*answers):
+        rows = TABLE.iloc[[0] * len(answers)].assign(smoker=answers)
+        return diabfw.load("out").predict(rows).risk.to_numpy()
+
+    np.testing.assert_equal(risks("1", "2", "9", "3"), [*risks("No", "Yes", None), np.nan])
+    assert not np.isnan(risks("1", "2", "9")).any()
+    assert np.isnan(risks("1", "0")).all()

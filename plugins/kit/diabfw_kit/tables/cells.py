@@ -147,7 +147,7 @@ class _Cells:
         self._folded = _folded(self._texts)
         self._mark = (style.decimal or self._own_mark()) if pa.types.is_string(column.type) else "."
         self._declared_missing = self._among(set(map(words.label, codes)), self._keys())
-        self._recoded = np.zeros(len(self._counts), dtype=bool)
+        self._recoded, self._ambiguous = np.zeros((2, len(self._counts)), dtype=bool)
         if variable.recode:
             self._recode(variable.recode)
         # Among +, ++ and +++, a dash is a result.
@@ -187,6 +187,10 @@ class _Cells:
             for v in recode.values()
         ]
         self._recoded = np.asarray(pc.is_valid(found))
+        # Where 1 is the code for no, a stray 0 shows a column that is coded another way.
+        usual, meant = self._among({"0", "1"}, self._keys()), recode.get("1")
+        if words.label(meant) in words.NO and (usual & ~self._recoded).any():
+            self._ambiguous = usual
         self._texts = pc.coalesce(pa.array(new).take(found), self._texts)
         self._folded = _folded(self._texts)
 
@@ -255,9 +259,14 @@ class _Cells:
                 "one way"
             )
         values = numbers.parse(self._digits, readable, mark or ".")
-        if kind != "number" and np.isin(values[readable], (0, 1)).all():
+        if kind == "binary" or (kind != "number" and np.isin(values[readable], (0, 1)).all()):
             values[self._among(words.YES) & self._present] = 1
             values[self._among(words.NO) & self._present] = 0
+        if kind == "binary" and self._ambiguous.any():
+            values[self._ambiguous] = np.nan
+            why = (
+                "could be a yes or a no, since the codes are not 0 and 1 as usual; write yes or no"
+            )
         unreadable = self._present & np.isnan(values)
         codes = [] if self._recoded.any() else self._codes
         return _numeric(values[self._rows], unreadable[self._rows], kind, codes, why)

@@ -43,7 +43,7 @@ def as_shown(column: Any, labels: Mapping[float, str], variable: Variable) -> Sh
         # A model's recode turns the other spelling into the one that it knows.
         by_label = key in named or (number not in named and (is_category or key in _NO_ANSWER))
         texts[code] = label if label is not None and by_label else number
-        if label is not None and key != number and key not in _NO_ANSWER:
+        if label is not None and key != number:
             spellings |= {number: label} if by_label else {label: code}
     shown = pa.array([texts[code] for code in codes], pa.string()).take(encoded.indices)
     return Shown(shown, spellings, tuple(texts.values()) if is_category else ())

@@ -40,7 +40,7 @@ class Flow(Section):
             )
         rows.append(
             [
-                f"analysed: {data.cases:,} cases, {data.patients:,} distinct patients",
+                f"analysed: {data.cases:,} cases, {data.patients:,} patients told apart",
                 f"{data.rows:,}",
                 "",
                 "",

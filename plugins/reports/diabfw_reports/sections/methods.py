@@ -105,7 +105,7 @@ def _methods(run: Run) -> Iterator[str]:
             f"The run followed a published protocol. {' '.join(record.departures.applied.values())}"
         )
     else:
-        yield "No patient was among both the training and the test rows of a split." * (
+        yield "Rows known to be one patient's were never on both sides of a split." * (
             record.validation is None
         )
     yield from (preparation_in_words(run), model_in_words(run), risks_in_words(run))

@@ -44,7 +44,10 @@ def _calibration(metrics: Mapping[str, Estimate]) -> Iterator[str]:
     faults = ["too extreme"] * (slope.high < 1) + ["too close together"] * (slope.low > 1)
     faults += ["too high"] * (intercept.high < 0) + ["too low"] * (intercept.low > 0)
     verdict = f"are {' and '.join(faults)}" if faults else "show no clear miscalibration"
-    yield f"Its risks {verdict}: the calibration slope is {with_interval(slope, 2)}."
+    yield (
+        f"Its risks {verdict}: the calibration slope is {with_interval(slope, 2)}, and the "
+        f"intercept {with_interval(intercept, 2)}."
+    )
 
 
 def performance_in_words(run: Run) -> str:
