@@ -141,3 +141,14 @@ def test_the_year_or_the_age_of_leaving_is_follow_up():
     years = np.where(table.y | (random.random(1500) < 0.15), random.integers(0, 13, 1500), 12)
     assert loaded(table.assign(a=2008 + years)).left_out == {"a": "follow-up-time"}
     assert loaded(table.assign(a=table.age + years)).left_out == {"a": "follow-up-time"}
+
+
+def test_impossible_values_are_found_under_any_header_and_a_long_tail_is_not_one():
+    random = np.random.default_rng(0)
+    table = clinic().assign(
+        a=random.normal(5.8, 0.6, 500).round(1), b=random.lognormal(0, 1.5, 500)
+    )
+    table.loc[:2, "a"] = 1139, 57, 56
+    (stop,) = (each for each in loaded(table, outcome="a >= 6.5 or b > 9").findings if each.stops)
+    assert "'a' decides" in stop.message
+    assert len(loaded(table, outcome="a >= 6.5", include={"p": stop.message.split('"')[1]})) == 497
