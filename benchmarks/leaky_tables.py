@@ -103,6 +103,16 @@ def visits_without_a_key(random, rows):
     return _visits(random, rows)[:2]
 
 
+def noisy_visits(random, rows):
+    """With no key, and with a few measurements that vary much from one visit to the next."""
+    visits, width = random.integers(2, 4), random.integers(4, 8)
+    clean, scores = people(random, rows // visits, width=width, signal=random.uniform(0, 1))
+    who = np.repeat(np.arange(len(clean)), visits)
+    drift = np.r_[0.1, random.uniform(0.2, 0.7, width - 1)] * random.normal(size=scores[who].shape)
+    table = _measured(list(MEASURES)[:width], scores[who] + drift)
+    return clean, table.set_index(who).assign(sex=clean.sex, y=clean.y)
+
+
 def entered_twice(random, rows):
     clean = people(random, rows * 2 // 3, signal=random.uniform(0, 1))[0]
     again = clean.sample(frac=random.uniform(0.2, 1), random_state=random)
@@ -167,7 +177,7 @@ def follow_up_time(random, rows):
 
 LEAKS = [
     *(visits_with_a_key, visits_without_a_key, entered_twice, oversampled),
-    *(filled_by_outcome, treatments, rule_or_formula, follow_up_time),
+    *(filled_by_outcome, treatments, rule_or_formula, follow_up_time, noisy_visits),
 ]
 
 

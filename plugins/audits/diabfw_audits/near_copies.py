@@ -6,7 +6,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from diabfw import Audit, Cohort, Features, Finding, Ints
+from diabfw import Audit, Cohort, Features, Finding, Floats, Ints
 from diabfw_audits import neighbours
 from diabfw_kit.rows import count_distinct, join_groups, linked_sets, patterns, rank_scale
 
@@ -66,8 +66,20 @@ def _copies(features: Features) -> Ints:
     return np.where(is_linked, sets, len(distinct) + np.arange(len(pattern)))
 
 
+def _unexplained(outcome: Ints, ranks: Floats) -> Floats:
+    """The standardised outcome, less what each column foretells of it by itself."""
+    left = (outcome - outcome.mean()) / outcome.std()
+    for answers in (np.unique(column, return_inverse=True)[1] for column in ranks.T):
+        if answers.max() < _FEW_ANSWERS:
+            left -= (np.bincount(answers, left) / np.bincount(answers))[answers]
+    curves = np.column_stack([ranks, (2 * ranks - 1) ** 2]).astype(float)
+    curves -= curves.mean(axis=0)
+    slopes = np.linalg.solve(curves.T @ curves + np.eye(curves.shape[1]), curves.T @ left)
+    return np.asarray(left - curves @ slopes)
+
+
 def _excess_agreement(cohort: Cohort, columns: list[int]) -> tuple[float, float] | None:
-    """How well a row's nearest stranger foretells its outcome, and how well the next few do.
+    """How well a row's nearest strangers foretell its outcome, and how well the next ones do.
 
     None unless the first is far beyond what a smooth risk would give.
     """
@@ -78,19 +90,14 @@ def _excess_agreement(cohort: Cohort, columns: list[int]) -> tuple[float, float]
     ranks = np.nan_to_num(
         rank_scale(cohort.predictors.take(rows).select(columns).values)[0], nan=0.5
     )
-    asked = neighbours.spread_out(len(rows), 1500)
-    near = neighbours.nearest(ranks, asked, groups, 16)
-    standard = (outcome - outcome.mean()) / outcome.std()
-    # The nearest row shares a code such as race more often than the next do, and so its risk.
-    for answers in (np.unique(column, return_inverse=True)[1] for column in ranks.T):
-        if answers.max() < _FEW_ANSWERS:
-            standard -= (np.bincount(answers, standard) / np.bincount(answers))[answers]
-    agreement = standard[asked, None] * standard[near]
-    closest, further = agreement[:, 0], agreement[:, 6:].mean(axis=1)
-    gains = closest - 1.35 * further * (further.mean() > 0)
-    by_group = np.bincount(np.unique(groups[asked], return_inverse=True)[1], gains - gains.mean())
-    error = 1.3 * np.linalg.norm(by_group) / len(asked)  # Neighbours' gains are not independent.
-    is_excess = gains.mean() > max(0.08, 3 * error)
+    left = _unexplained(outcome, ranks)
+    agreement = left[:, None] * left[neighbours.nearest(ranks, np.arange(len(rows)), groups, 32)]
+    # Where measurements are noisy, a patient's other visit is often only the second or third.
+    closest, further = agreement[:, :3] @ [0.5, 0.3, 0.2], agreement[:, 8:].mean(axis=1)
+    gains = closest - 1.8 * further * (further.mean() > 0)
+    by_group = np.bincount(np.unique(groups, return_inverse=True)[1], gains - gains.mean())
+    error = 1.3 * np.linalg.norm(by_group) / len(rows)  # Neighbours' gains are not independent.
+    is_excess = gains.mean() > max(0.04, 2.5 * error)
     return (float(closest.mean()), float(further.mean())) if is_excess else None
 
 
@@ -128,8 +135,9 @@ class NearCopies(Audit):
         columns = neighbours.innocent_columns(cohort)
         if len(columns) > 1 and (found := _excess_agreement(cohort, columns)):
             message = (
-                f"A row's outcome has a correlation of {found[0]:.2f} with that of its nearest "
-                f"other row, but of {found[1]:.2f} with those just beyond. So rows are probably "
-                f"visits, re-entries or made-up copies of the same patients. {_FIX}"
+                "Beyond what its values foretell, a row's outcome has a correlation of "
+                f"{found[0]:.2f} with those of its nearest other rows, but of {found[1]:.2f} with "
+                "those just beyond. So rows are probably visits, re-entries or made-up copies of "
+                f"the same patients. {_FIX}"
             )
             yield Finding(_CODE, message, stops=True)
