@@ -7,7 +7,8 @@ import attrs
 import numpy as np
 
 from diabfw import Audit, Cohort, Finding, Floats
-from diabfw_kit.tables.codes import has_stray_zeros, stray_codes
+from diabfw_kit.tables.codes import has_stray_zeros, stray_codes, without
+from diabfw_kit.tables.scales import two_scales
 
 _MOST_ROWS_READ = 100_000
 _NEARLY_EMPTY = 0.9
@@ -29,7 +30,7 @@ class MissingCodes(Audit):
     def examine(self, cohort: Cohort) -> Iterator[Finding]:
         for name, ordered, _ in _numbers(cohort):
             codes = stray_codes(ordered)
-            rest = ordered[~np.isin(ordered, codes)]
+            rest = without(ordered, codes)
             for code, values in (
                 ("missing-codes", codes),
                 ("stray-zeros", [0.0] * has_stray_zeros(rest)),
@@ -37,7 +38,7 @@ class MissingCodes(Audit):
                 if values:
                     count, others = (
                         np.isin(cohort.predictors[name], values).sum(),
-                        rest[~np.isin(rest, values)],
+                        without(rest, values),
                     )
                     listed = ", ".join(f"{value:.15g}" for value in values)
                     message = (
@@ -54,27 +55,15 @@ class MixedUnits(Audit):
 
     def examine(self, cohort: Cohort) -> Iterator[Finding]:
         for name, ordered, stride in _numbers(cohort):
-            logs = np.log(ordered[(ordered > 0) & ~np.isin(ordered, stray_codes(ordered))])
-            if len(logs) < 30:
-                continue
-            # Otsu's cut: the one that leaves most variance between the two sides.
-            below = np.arange(1, len(logs))
-            between = (logs - logs.mean()).cumsum()[:-1] ** 2 / (below * (len(logs) - below))
-            sides = np.split(logs, [between.argmax() + 1])
-            apart = np.median(sides[1]) - np.median(sides[0])
-            spreads = [np.subtract(*np.quantile(side, [0.84, 0.16])) / 2 for side in sides]
-            varied = min(spreads) > 0 and all(
-                np.count_nonzero(np.diff(side)) >= 4 for side in sides
-            )
-            if varied and apart >= max(np.log(2.3), 2.5 * sum(spreads)):
+            if sides := two_scales(without(ordered, stray_codes(ordered)), 2.3):
                 low, high = (
-                    f"{'about ' * (stride > 1)}{len(side) * stride:,} values near "
-                    f"{np.exp(np.median(side)):.3g}"
-                    for side in sides
+                    f"{'about ' * (stride > 1)}{count * stride:,} values near {median:.3g}"
+                    for count, median in sides
                 )
                 message = (
-                    f"{name!r} seems to mix two units: {low}, and {high}, {np.exp(apart):.3g} "
-                    "times as large. Convert one kind in the file, or with a formula."
+                    f"{name!r} seems to mix two units: {low}, and {high}, "
+                    f"{sides[1][1] / sides[0][1]:.3g} times as large. Convert one kind in the "
+                    "file, or with a formula."
                 )
                 yield Finding("mixed-units", message, name)
 
@@ -86,13 +75,17 @@ class Uninformative(Audit):
     stops_for: ClassVar = ("nothing-varies",)
 
     def examine(self, cohort: Cohort) -> Iterator[Finding]:
-        values = cohort.predictors.values
-        gaps = np.isnan(values).sum(axis=0)
-        constant = np.fmin.reduce(values) == np.fmax.reduce(values)
-        if constant.all():
+        # Only a column that looks so in a sample is read in full.
+        sample = cohort.predictors.values[:: 1 + len(cohort) // _MOST_ROWS_READ]
+        is_dull = np.fmin.reduce(sample) == np.fmax.reduce(sample)
+        is_dull |= np.isnan(sample).mean(axis=0) > _NEARLY_EMPTY / 2
+        suspects = cohort.predictors.select(np.flatnonzero(is_dull).tolist())
+        gaps = np.isnan(suspects.values).sum(axis=0)
+        constant = np.fmin.reduce(suspects.values) == np.fmax.reduce(suspects.values)
+        if is_dull.all() and constant.all():
             message = "Every predictor has one value in all rows, so there is nothing to learn."
             yield Finding("nothing-varies", message, stops=True)
-        for position, name in enumerate(cohort.predictors.names):
+        for position, name in enumerate(suspects.names):
             if gaps[position] >= _NEARLY_EMPTY * len(cohort):
                 present = f"{len(cohort) - gaps[position]:,} of {len(cohort):,}"
                 yield Finding(

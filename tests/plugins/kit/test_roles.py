@@ -152,3 +152,17 @@ def test_impossible_values_are_found_under_any_header_and_a_long_tail_is_not_one
     (stop,) = (each for each in loaded(table, outcome="a >= 6.5 or b > 9").findings if each.stops)
     assert "'a' decides" in stop.message
     assert len(loaded(table, outcome="a >= 6.5", include={"p": stop.message.split('"')[1]})) == 497
+
+
+@pytest.mark.parametrize(
+    ("share", "factor", "evidence"),
+    [(0.4, 1 / 18, "two units"), (0.004, 1 / 18, "nobody has"), (0.03, 0, "nobody has")],
+)
+def test_other_units_and_zeros_behind_an_outcome_need_no_known_header(share, factor, evidence):
+    random = np.random.default_rng(0)
+    sugar = random.lognormal(np.log(105), 0.2, 500).round()
+    honest = clinic().assign(cukier=sugar)
+    assert not [each for each in loaded(honest, outcome="cukier >= 126").findings if each.stops]
+    mixed = honest.assign(cukier=np.where(random.random(500) < share, sugar * factor, sugar))
+    (stop,) = (each for each in loaded(mixed, outcome="cukier >= 126").findings if each.stops)
+    assert evidence in stop.message

@@ -43,3 +43,7 @@ def has_stray_zeros(ordered: Floats) -> bool:
     positive = ordered[ordered > 0]
     step = np.median(np.diff(distinct[1:]))
     return bool(distinct[1] >= max(5 * step, 0.08 * np.median(positive)))
+
+
+def without(values: Floats, codes: list[float]) -> Floats:
+    return values[~np.isin(values, codes)] if codes else values

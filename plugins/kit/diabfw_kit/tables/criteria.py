@@ -5,21 +5,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from diabfw import Finding, Floats
-from diabfw_kit.tables.codes import is_surely_a_code, stray_codes
+from diabfw_kit.tables.codes import is_surely_a_code, stray_codes, without
+from diabfw_kit.tables.scales import evident_range, two_scales
 from diabfw_kit.tables.units import other_units, possible_range
 
 IMPOSSIBLE = "impossible-values"
-_MANY_VALUES = 12
+_UNITS_APART = 4.9  # Less than this, and two kinds of patient are as likely as two units.
 
 
-def _evident_range(values: Floats) -> tuple[float, float] | None:
-    """Whatever it measures, a narrow spread does not go on beyond a fourfold gap."""
-    logs = np.log(np.sort(values[values > 0]))
-    if len(np.unique(logs)) < _MANY_VALUES or (values < 0).any():
-        return None
-    low, middle, high = np.quantile(logs, [0.1, 0.5, 0.9])
-    is_far = (np.diff(logs) > np.log(4)) & (logs[1:] > middle + 4 * (high - low))
-    return (0, float(f"{2 * np.exp(logs[is_far.argmax()]):.2g}")) if is_far.any() else None
+def _mixed_units(name: str, values: Floats) -> str:
+    for other, count in other_units(name, values).items():
+        return f"{count:,} values are ordinary only in {other}"
+    sides = two_scales(np.sort(values), _UNITS_APART) or ()
+    return ", and ".join(f"{count:,} values are near {median:.3g}" for count, median in sides)
 
 
 def doubts(name: str, unit: str, values: Floats) -> Iterator[Finding]:
@@ -27,14 +25,14 @@ def doubts(name: str, unit: str, values: Floats) -> Iterator[Finding]:
     codes = stray_codes(values)
     sure = [float(code) for code in codes if is_surely_a_code(code)]
     wrong, rules = np.isin(values, sure), [f"`{name}` not in {sure}"] * bool(sure)
-    if bounds := possible_range(name, unit, values) or _evident_range(values):
+    if bounds := possible_range(name, unit, values) or evident_range(values):
         outside = (values < bounds[0]) | (values > bounds[1])
         if 0 < outside.mean() < 0.5:  # With more, the header was misjudged.
-            wrong, rules = wrong | outside, [*rules, f"{bounds[0]} <= `{name}` <= {bounds[1]}"]
-    for other, count in other_units(name, values[~np.isin(values, sure)]).items():
+            wrong, rules = wrong | outside, [*rules, f"{bounds[0]:g} <= `{name}` <= {bounds[1]:g}"]
+    if evidence := _mixed_units(name, without(values, sure)):
         message = (
-            f"{name!r} decides the outcome or a rule, but seems to mix two units: {count:,} values "
-            f"are ordinary only in {other}. Convert them in the file."
+            f"{name!r} decides the outcome or a rule, but seems to mix two units: {evidence}. "
+            "Convert them in the file."
         )
         yield Finding(IMPOSSIBLE, message, stops=True)
         return
