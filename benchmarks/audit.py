@@ -67,12 +67,12 @@ def leak(kind, seed):
     except diabfw.InputError:
         return "Stopped"
     cohort, splits = study.cohort, [(split.train, split.test) for split in study.splits]
-    if table.index.has_duplicates:
-        is_gone = not any(
-            table.index[test].isin(table.index[train]).any() for train, test in splits
-        )
-    else:
-        is_gone = table.shape[1] > clean.shape[1] and table.columns[-1] in cohort.left_out
+    if table.index.has_duplicates:  # What remains is what the test patients' other rows add.
+        apart = [(a[~table.index[a].isin(table.index[b])], b) for a, b in splits]
+        truth = auc(cohort.predictors.values, cohort.outcome, apart)
+    is_gone = not table.index.has_duplicates and (
+        table.shape[1] > clean.shape[1] and table.columns[-1] in cohort.left_out
+    )
     if is_gone or auc(cohort.predictors.values, cohort.outcome, splits) - truth < MATERIAL:
         return "Removed"
     return "Missed"
@@ -109,7 +109,7 @@ def cost(rows, blocks):
     print(f"| {rows:,} by {table.shape[1] - 1:,} | {whole:.2f} | {own:.2f} |")
 
 
-def main(first=1000, count=40):
+def main(first=20_000, count=40):
     each = Parallel(-1)
     print("| Leak | Stopped | Removed | Missed |\n| --- | --- | --- | --- |")
     for kind in LEAKS:

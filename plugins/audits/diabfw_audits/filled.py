@@ -34,9 +34,10 @@ def _spike(values: Floats, own: Bools) -> tuple[float, int, int, float] | None:
         return None
     commonest = 1 + counts[1:-1].argmax()  # An end, such as 0, is nobody's mean.
     value, hits = float(distinct[commonest]), int(counts[commonest])
-    rest = values[own & (values != value)]
-    if hits < _FEWEST_FILLED:
+    around = counts[max(commonest - 2, 0) : commonest + 3]
+    if hits < max(_FEWEST_FILLED, 0.7 * _SPIKE * (around.sum() - hits) / (len(around) - 1)):
         return None
+    rest = values[own & (values != value)]
     centres = rest.mean(), np.median(rest), np.median(values[own])
     nearest = np.abs(rest - value).min()
     if min(abs(value - centre) for centre in centres) > max(0.15 * rest.std(), nearest / 2):

@@ -6,7 +6,7 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from diabfw import Audit, Cohort, Features, Finding, Floats, Ints
+from diabfw import Audit, Bools, Cohort, Features, Finding, Floats, Ints
 from diabfw_audits import neighbours
 from diabfw_kit.rows import count_distinct, join_groups, linked_sets, patterns, rank_scale
 
@@ -17,6 +17,7 @@ _MOST_ROWS_GROUPED = 30_000
 _MOST_MATCHES = 48
 _FEW_ANSWERS = 12
 _CLEAR_GAP, _LIKELY_GAP = 7.0, 4.0
+_WIDENINGS, _REACH = 4, 1.5
 _LEAST_SHARE = 0.03
 _LARGEST_GROUP = 0.1
 _CODE = "near-copies"
@@ -55,24 +56,48 @@ def _share_with_copies(cohort: Cohort, columns: list[int]) -> float:
     return linked / len(asked) if linked >= 6 else 0.0
 
 
-def _copies(features: Features) -> Ints:
-    """A number for each set of rows that choose each other. Identical rows are judged as one."""
-    pattern = patterns(features.values)
+def _widening(features: Features, first: Ints, second: Ints) -> Iterator[Ints]:
+    """The sets that these links make; then, again and again, with rows as close as linked ones.
+
+    The sure links show how much each column varies within a patient. Joining two strangers costs
+    little, and parting a patient leaks.
+    """
+    ranks, rows = np.nan_to_num(rank_scale(features.values)[0], nan=0.5), np.arange(len(features))
+    yield (sets := linked_sets(len(rows), first, second))
+    for _ in range(_WIDENINGS if len(first) else 0):
+        scaled = ranks / (np.sqrt(np.mean((ranks[first] - ranks[second]) ** 2, axis=0)) + 0.01)
+        reach = _REACH * np.quantile(np.linalg.norm(scaled[first] - scaled[second], axis=1), 0.9)
+        near = neighbours.nearest(scaled, rows, sets, 1)[:, 0]
+        is_close = np.linalg.norm(scaled - scaled[near], axis=1) < reach
+        if not is_close.any():
+            return
+        first, second = np.r_[first, rows[is_close]], np.r_[second, near[is_close]]
+        yield (sets := linked_sets(len(rows), first, second))
+
+
+def _with_copies(features: Features, known: Ints) -> Ints | None:
+    """The widest groups of which none is too large. Identical rows are judged as one."""
+    pattern, groups = patterns(features.values), None
     distinct = features.take(np.unique(pattern, return_index=True)[1])
     first, second = _links(distinct, np.arange(len(distinct)), _LIKELY_GAP)
     mutual = np.isin(first * len(distinct) + second, second * len(distinct) + first)
-    sets = linked_sets(len(distinct), first[mutual], second[mutual])[pattern]
-    is_linked = np.isin(pattern, first[mutual])
-    return np.where(is_linked, sets, len(distinct) + np.arange(len(pattern)))
+    largest = max(_LARGEST_GROUP * len(known), np.unique_counts(known).counts.max())
+    for sets in _widening(distinct, first[mutual], second[mutual]):
+        is_linked, alone = np.bincount(sets)[sets] > 1, len(distinct) + np.arange(len(pattern))
+        wider = join_groups(known, np.where(is_linked[pattern], sets[pattern], alone))
+        if np.bincount(wider).max() > largest:
+            break
+        groups = wider
+    return groups
 
 
-def _unexplained(outcome: Ints, ranks: Floats) -> Floats:
+def _unexplained(outcome: Ints, ranks: Floats, blanks: Bools) -> Floats:
     """The standardised outcome, less what each column foretells of it by itself."""
     left = (outcome - outcome.mean()) / outcome.std()
     for answers in (np.unique(column, return_inverse=True)[1] for column in ranks.T):
         if answers.max() < _FEW_ANSWERS:
             left -= (np.bincount(answers, left) / np.bincount(answers))[answers]
-    curves = np.column_stack([ranks, (2 * ranks - 1) ** 2]).astype(float)
+    curves = np.column_stack([ranks, (2 * ranks - 1) ** 2, blanks]).astype(float)
     curves -= curves.mean(axis=0)
     slopes = np.linalg.solve(curves.T @ curves + np.eye(curves.shape[1]), curves.T @ left)
     return np.asarray(left - curves @ slopes)
@@ -87,17 +112,16 @@ def _excess_agreement(cohort: Cohort, columns: list[int]) -> tuple[float, float]
     outcome, groups = cohort.outcome[rows], cohort.groups[rows]
     if count_distinct(groups) < _FEWEST_ROWS or np.bincount(outcome, minlength=2).min() < 15:
         return None
-    ranks = np.nan_to_num(
-        rank_scale(cohort.predictors.take(rows).select(columns).values)[0], nan=0.5
-    )
-    left = _unexplained(outcome, ranks)
+    ranks = rank_scale(cohort.predictors.take(rows).select(columns).values)[0]
+    ranks, blanks = np.nan_to_num(ranks, nan=0.5), np.isnan(ranks)
+    left = _unexplained(outcome, ranks, blanks)
     agreement = left[:, None] * left[neighbours.nearest(ranks, np.arange(len(rows)), groups, 32)]
     # Where measurements are noisy, a patient's other visit is often only the second or third.
     closest, further = agreement[:, :3] @ [0.5, 0.3, 0.2], agreement[:, 8:].mean(axis=1)
     gains = closest - 1.8 * further * (further.mean() > 0)
     by_group = np.bincount(np.unique(groups, return_inverse=True)[1], gains - gains.mean())
     error = 1.3 * np.linalg.norm(by_group) / len(rows)  # Neighbours' gains are not independent.
-    is_excess = gains.mean() > max(0.04, 2.5 * error)
+    is_excess = gains.mean() > max(0.04, 2.7 * error)
     return (float(closest.mean()), float(further.mean())) if is_excess else None
 
 
@@ -113,10 +137,8 @@ class NearCopies(Audit):
         if share < _LEAST_SHARE:
             return cohort
         if len(cohort) <= _MOST_ROWS_GROUPED:
-            groups = join_groups(cohort.groups, _copies(cohort.predictors.select(columns)))
-            if np.bincount(groups).max() <= max(
-                _LARGEST_GROUP * len(cohort), np.unique_counts(cohort.groups).counts.max()
-            ):
+            groups = _with_copies(cohort.predictors.select(columns), cohort.groups)
+            if groups is not None:
                 before, after = count_distinct(cohort.groups), count_distinct(groups)
                 message = (
                     "Many rows are far more like one another than strangers are, as repeat visits "

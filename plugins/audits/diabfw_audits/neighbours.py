@@ -11,8 +11,12 @@ _PAIRS_AT_ONCE = 2**16
 
 def telling_columns(features: Features, most: int = MOST_COLUMNS) -> list[int]:
     """The columns that best tell rows apart."""
-    tied = rank_scale(features.values[:: 1 + len(features) // 500])[1]
-    surprise = np.nansum(-np.log(tied), axis=0)
+    ordered = np.sort(features.values[:: 1 + len(features) // 500].T, axis=1)
+    starts = np.c_[np.ones(len(ordered), bool), ordered[:, 1:] != ordered[:, :-1]]
+    runs = starts.cumsum().reshape(ordered.shape)
+    known = ~np.isnan(ordered)
+    tied = np.bincount(runs.ravel())[runs] / known.sum(axis=1, keepdims=True).clip(1)
+    surprise = -np.sum(np.log(tied), axis=1, where=known)
     return sorted(n for n in np.argsort(-surprise, kind="stable")[:most].tolist() if surprise[n])
 
 
@@ -34,11 +38,11 @@ def neighbourhood(features: Features, rows: Ints, columns: list[int], most: int)
     for position in columns * 8:
         if len(rows) <= most:
             break
-        values = features.values[rows, position]
+        values = features.values[:, position][rows]
         if len(known := values[:: 1 + len(values) // 999]) and not np.isnan(known).all():
             is_low = values < np.nanmedian(known)
             if 0.25 < is_low.mean() < 0.75:
-                rows = rows[is_low ^ (random.random() < 0.5)]
+                rows = rows.compress(is_low ^ (random.random() < 0.5))
     return rows[:most]
 
 

@@ -43,7 +43,7 @@ def _between_others(
     if len(columns) < 3:
         return
     # Rows that share a gap would lie on lines by chance, and so would those of a denser class.
-    is_whole = ~np.any([np.isnan(features.values[:, n]) for n in columns], axis=0)
+    is_whole = np.asarray(~np.isnan(features.values)[:, columns].any(axis=1))
     by_class = [rows[is_whole[rows]] for rows in by_class]
     if (size := min(_ROWS_SEARCHED, *map(len, by_class))) < _FEWEST_ROWS:
         return

@@ -30,12 +30,14 @@ def _treatments(features: Features, is_case: Bools) -> Iterator[tuple[list[str],
     marks, named, weaker = {}, {}, {}
     for column, values in zip(features.columns, features.values.T, strict=True):
         levels, counts = np.unique(values[~is_case], return_counts=True)
+        if counts[~np.isnan(levels)].sum() - counts.max() > 0.2 * counts.sum():
+            continue
         marked = ~np.isnan(values) & (values != levels[counts.argmax()])
         rate, stray_rate = marked[is_case].mean(), marked[~is_case].mean()
         ratio = rate / upper_bound(int(marked[~is_case].sum()), int(np.sum(~is_case)))
         if marked[is_case].sum() < 8:
             continue
-        if rate >= max(0.1, 10 * stray_rate) and stray_rate <= 0.05 and ratio >= 4:
+        if rate >= max(0.1, 7 * stray_rate) and stray_rate <= 0.05 and ratio >= 4:
             marks[column.name] = marked
         elif ratio >= 4 and stray_rate <= 0.01:
             weaker[column.name] = marked
@@ -56,39 +58,39 @@ def _copy(features: Features, is_case: Bools) -> Iterator[tuple[list[str], str]]
     """A column that was filled from another in one class, as age at diagnosis is from age."""
     columns = zip(features.columns, features.values.T, strict=True)
     numbers = {column.name: values for column, values in columns if column.kind == "number"}
+    smaller_class = min(is_case.sum(), np.sum(~is_case))
     for first, second in akin_pairs(numbers):
         is_equal = numbers[first] == numbers[second]
+        if np.count_nonzero(is_equal) < 0.9 * smaller_class:
+            continue
         for label, noun in ((is_case, "cases"), (~is_case, "non-cases")):
             if is_equal[label].mean() > max(0.9, 0.5 + is_equal[~label].mean()):
                 yield [first, second], f"by being equal in {_shares(is_equal, label, noun)}"
 
 
-def _best_tail(values: Floats, label: Bools) -> Bools:
-    """The rows beyond nearly every row without the label, on the side that holds more with it."""
-    others = values[~label & ~np.isnan(values)]
-    if len(others) < _FEWEST_OF_A_CLASS:
-        return np.zeros(len(values), dtype=bool)
-    tails = (
-        values < np.quantile(others, 0.002, method="lower"),
-        values > np.quantile(others, 0.998, method="higher"),
-    )
-    return max(tails, key=lambda tail: np.sum(tail & label))
+def _best_tails(values: Floats, label: Bools) -> Bools:
+    """For each column, the rows beyond nearly every row without the label, on the side that holds
+    more with it."""
+    others = np.sort(values[~label].T, axis=1)
+    known, each = np.sum(~np.isnan(others), axis=1), np.arange(len(others))
+    skipped = (0.002 * (known - 1)).astype(int)
+    low, high = values < others[each, skipped], values > others[each, known - 1 - skipped]
+    is_low = low[label].sum(axis=0) >= high[label].sum(axis=0)
+    return np.where(known >= _FEWEST_OF_A_CLASS, np.where(is_low, low, high), False)
 
 
 def _rule(features: Features, is_case: Bools) -> Iterator[tuple[list[str], str]]:
     """An outcome that is "this or that", or "this and that", of a few cut-offs."""
     for label, noun in ((is_case, "cases"), (~is_case, "non-cases")):
-        tails = {
-            n: _best_tail(values, label)
-            for n, values in zip(features.names, features.values.T, strict=True)
-        }
+        tails = _best_tails(features.values, label)
         chosen: list[str] = []
         found = np.zeros(len(label), dtype=bool)
         for _ in range(_MOST_TOGETHER):
-            name = max(tails, key=lambda each: np.sum(tails[each] & label & ~found))
-            if np.sum(tails[name] & label & ~found) < max(5, 0.03 * label.sum()):
+            gains = tails[label & ~found].sum(axis=0)
+            if gains.max() < max(5, 0.03 * label.sum()):
                 break
-            chosen, found = [*chosen, name], found | tails[name]
+            chosen.append(features.names[gains.argmax()])
+            found |= tails[:, gains.argmax()]
         if len(chosen) > 1 and found[label].mean() >= 0.9:
             yield chosen, f"by a rule: {_shares(found, label, noun)} pass a cut-off in one of them"
 
@@ -143,13 +145,13 @@ class Together(Audit):
             return
         # What gives it away alone has its own finding, and would hide the rest.
         spoken_for = {each.column for each in cohort.findings if each.stops}
+        sample = cohort.predictors.take(rows)
+        sample = Features(np.asfortranarray(sample.values), sample.columns)
         for test in (_treatments, _copy, _rule, _formula):
-            others = [n for n, name in enumerate(cohort.predictors.names) if name not in spoken_for]
+            others = [n for n, name in enumerate(sample.names) if name not in spoken_for]
             if not others:
                 return
-            for names, how in itertools.islice(
-                test(cohort.predictors.take(rows).select(others), is_case), 1
-            ):
+            for names, how in itertools.islice(test(sample.select(others), is_case), 1):
                 spoken_for.update(names)
                 listed = ", ".join(map(repr, names))
                 message = f"{listed} {'give' if names[1:] else 'gives'} the outcome away, {how}."

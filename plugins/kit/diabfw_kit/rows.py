@@ -16,11 +16,9 @@ def row_hashes(values: Floats) -> Ints:
 
 def _hash_block(values: Floats) -> Ints:
     hashed = np.zeros(len(values), dtype=np.uint64)
-    for column in values.T:
-        # Adding zero makes -0.0 equal 0.0. The mixing is SplitMix64's.
-        hashed ^= (
-            np.where(np.isnan(column), np.inf, column + 0.0).astype(np.float64).view(np.uint64)
-        )
+    columns = np.add(values.T, 0.0, dtype=np.float64, order="C")  # So that -0.0 equals 0.0.
+    for column in np.fmin(columns, np.inf, out=columns).view(np.uint64):
+        hashed ^= column  # The mixing is SplitMix64's.
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
             hashed ^= hashed >> np.uint64(shift)
             hashed *= np.uint64(factor)
@@ -30,7 +28,10 @@ def _hash_block(values: Floats) -> Ints:
 
 def patterns(values: Floats) -> Ints:
     """A number for each distinct row, counted in order of first appearance."""
-    _, first, inverse = np.unique(row_hashes(values), return_index=True, return_inverse=True)
+    hashes = row_hashes(values)
+    if count_distinct(hashes) == len(hashes):
+        return np.arange(len(hashes))
+    _, first, inverse = np.unique(hashes, return_index=True, return_inverse=True)
     return np.argsort(np.argsort(first))[inverse]
 
 

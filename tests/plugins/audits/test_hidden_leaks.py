@@ -1,5 +1,6 @@
 """Leaks that no header names. The tables are those of benchmarks/audit.py, on other seeds."""
 
+import contextlib
 import re
 from pathlib import Path
 
@@ -62,6 +63,16 @@ def test_noise_entered_twice_scores_as_noise():
     finished = run(recipe({"use": "knn", "n_neighbors": 1}), twice)
     assert "alike-rows" in findings(finished)
     assert value(finished) == pytest.approx(0.5, abs=0.07)
+
+
+@pytest.mark.parametrize("kind", ["visits_without_a_key", "noisy_visits"])
+def test_visits_without_a_key_are_kept_together_or_stop_the_run(kind):
+    shares = []
+    for table in (leaky(kind, seed, 1500) for seed in range(8)):
+        with contextlib.suppress(diabfw.InputError):
+            split = checked(table).splits[0]
+            shares.append(table.index[split.test].isin(table.index[split.train]).mean())
+    assert sum(share > 0.03 for share in shares) <= 1
 
 
 @settings(max_examples=10)
