@@ -1,9 +1,11 @@
+import contextlib
 import tomllib
 from pathlib import Path
 
 import leaky_tables
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from helpers import cli, clinic
 from hypothesis import given, settings
@@ -166,3 +168,37 @@ def test_other_units_and_zeros_behind_an_outcome_need_no_known_header(share, fac
     mixed = honest.assign(cukier=np.where(random.random(500) < share, sugar * factor, sugar))
     (stop,) = (each for each in loaded(mixed, outcome="cukier >= 126").findings if each.stops)
     assert evidence in stop.message
+
+
+def test_follow_up_in_waves_is_left_out_and_a_weekly_mean_is_no_weight():
+    random, table = np.random.default_rng(0), clinic(1500)
+    waves = np.where(table.y | (random.random(1500) < 0.2), 12 * random.integers(1, 6, 1500), 60)
+    steps = random.lognormal(10.7, 0.4, 1500).round() / 7
+    assert loaded(table.assign(u=waves, v=steps)).left_out == {"u": "follow-up-time"}
+
+
+@pytest.mark.parametrize(("outcome", "code"), [("q >= 126", -9), ("d >= 1", 9)])
+def test_a_small_code_that_cannot_be_a_value_stops_an_outcome(outcome, code):
+    table = clinic().rename(columns={"glucose": "q", "y": "d"})
+    table.loc[:20, outcome[0]] = code
+    (stop,) = (each for each in loaded(table, outcome=outcome).findings if each.stops)
+    assert "21 rows hold codes" in stop.message
+
+
+@pytest.mark.parametrize("labels", [{1: "No", 2: "Yes"}, {1: "Yes", 2: "No"}])
+def test_a_labelled_yes_or_no_is_never_compared_with_a_number_of_two_meanings(labels):
+    table = clinic().assign(smoker=np.arange(500) % 5 // 4 + 1)
+    pyreadstat.write_sav(table, "t.sav", variable_value_labels={"smoker": labels})
+
+    def rows(rule):
+        dataset = diabfw.component(
+            "dataset", "table", path="t.sav", target="y", include={"a": rule}
+        )
+        return len(dataset.load(diabfw.DataRequest()))
+
+    assert rows(f"smoker == '{labels[2]}'") == 100
+    for rule in ("smoker == 2", "smoker != 2", "smoker < 2", "2 > smoker", "smoker in [2]"):
+        with pytest.raises(diabfw.InputError, match="make 2 unclear"):
+            rows(rule)
+    with contextlib.nullcontext() if labels[1] == "Yes" else pytest.raises(diabfw.InputError):
+        assert rows("smoker == 1") == 400

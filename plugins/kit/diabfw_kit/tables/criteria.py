@@ -23,7 +23,13 @@ def _mixed_units(name: str, values: Floats) -> str:
 def doubts(name: str, unit: str, values: Floats) -> Iterator[Finding]:
     values = values[~np.isnan(values)]
     codes = stray_codes(values)
-    sure = [float(code) for code in codes if is_surely_a_code(code)]
+    rest = np.unique(without(values, codes))
+    # A small code cannot belong with yes and no, nor a negative one with what is always positive.
+    sure = [
+        float(code)
+        for code in codes
+        if is_surely_a_code(code) or len(rest) <= 2 or code < 0 < rest[0]
+    ]
     wrong, rules = np.isin(values, sure), [f"`{name}` not in {sure}"] * bool(sure)
     if bounds := possible_range(name, unit, values) or evident_range(values):
         outside = (values < bounds[0]) | (values > bounds[1])

@@ -226,6 +226,7 @@ class _Evaluation:
             ) from None
 
     def _compare(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> Any:
+        self._refuse_unclear_codes(left, op, right)
         if type(op) in _ORDER:
             a, b = self._compared(left), self._compared(right)
             return _unless_missing(_ORDER[type(op)](a, b), a, b)
@@ -236,6 +237,29 @@ class _Evaluation:
             choices = right.elts
         equal = _any([self._equal(left, choice) for choice in choices])
         return equal if isinstance(op, ast.Eq | ast.In) else 1 - equal
+
+    def _refuse_unclear_codes(self, left: ast.expr, op: ast.cmpop, right: ast.expr) -> None:
+        """Where a file codes yes and no as 1 and 2, a number might mean that code, or 1 and 0."""
+        for side, other, order in ((left, right, 1), (right, left, -1)):
+            if not (series := self._series(side)) or series.kind != "binary":
+                continue
+            answers = {code: words.label(label) for code, label in series.spellings.items()}
+            codes = {
+                float(code): answer in words.YES
+                for code, answer in answers.items()
+                if answer in words.YES | words.NO and code.lstrip("-").isdigit()
+            }
+            test = _ORDER.get(type(op), operator.eq)
+            for number in map(_constant, getattr(other, "elts", [other])):
+                if type(number) in (int, float) and any(
+                    test(*(code, number)[::order]) != test(*(is_yes, number)[::order])
+                    for code, is_yes in codes.items()
+                ):
+                    name = ast.unparse(side)
+                    raise InputError(
+                        f"{name} is yes or no, under codes that make {number} unclear; write "
+                        f"{name} == 'yes' or {name} == 'no'"
+                    )
 
     def _equal(self, left: ast.expr, right: ast.expr) -> Any:
         for side, other in ((left, right), (right, left)):

@@ -32,9 +32,9 @@ def _is_follow_up(header: str, values: Floats, is_case: Bools) -> bool:
     """Follow-up starts at nothing, ends early for cases, and for the rest runs up to a limit."""
     known = ~np.isnan(values)
     values, is_case = values[known], is_case[known]
-    if len(np.unique(values)) < 5 or values.min() < 0:
+    if len(distinct := np.unique(values)) < 4 or values.min() < 0:
         return False
-    if _TIME.search(_words(header)) and not _COUNT.search(_words(header)):
+    if len(distinct) > 4 and _TIME.search(_words(header)) and not _COUNT.search(_words(header)):
         return True
     if min(is_case.sum(), np.sum(~is_case)) < _FEWEST_OF_A_CLASS:
         return False
@@ -50,8 +50,9 @@ def _is_follow_up(header: str, values: Floats, is_case: Bools) -> bool:
     at_most = (strays + 2 * np.sqrt(strays) + 1.5) / len(others)
     ends_early = 0.3 > hits > 5 * at_most and cases.mean() < 0.78 * others.mean()
     # Or the study closed on one day, with most of the non-cases still in it.
-    ends_early |= np.mean(others >= limit) > max(0.6, 3 * np.mean(cases >= limit))
-    return bool(starts_at_nothing and has_a_limit and ends_early)
+    has_closed = np.mean(others >= limit) > max(0.6, 3 * np.mean(cases >= limit))
+    is_in_waves = has_closed and cases.min() <= 1.01 * np.diff(distinct).min()
+    return bool((starts_at_nothing or is_in_waves) and has_a_limit and (ends_early or has_closed))
 
 
 def _is_packed_date(values: Floats) -> bool:
@@ -99,6 +100,7 @@ def _survey_design(columns: Mapping[str, Floats]) -> dict[str, str]:
             continue
         is_named, is_fraction = _WEIGHT.search(_words(name)), np.mean(given % 1 > 0) > 0.5
         is_precise = np.mean(np.abs(given - given.round(3)) > 1e-9) > 0.5
+        is_precise &= len(np.unique((given % 1).round(4))) > 31  # Unlike a mean over some days.
         is_spread = given.std() > given.mean() / 4
         is_by_design = bool(units and strata and name in beside_design)
         counts_people = (is_fraction or is_by_design) and np.median(given) > 400 and is_spread
