@@ -62,8 +62,8 @@ class MixedUnits(Audit):
                 )
                 message = (
                     f"{name!r} seems to mix two units: {low}, and {high}, "
-                    f"{sides[1][1] / sides[0][1]:.3g} times as large. Convert one kind in the "
-                    "file, or with a formula."
+                    f"{sides[1][1] / sides[0][1]:.3g} times as large. Unless those are two kinds "
+                    "of patient, convert one in the file, or with a formula."
                 )
                 yield Finding("mixed-units", message, name)
 

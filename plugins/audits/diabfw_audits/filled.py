@@ -55,6 +55,39 @@ def _spike(values: Floats, own: Bools) -> tuple[float, int, int, float] | None:
     return value, hits, others, _surprise(hits, int(at.sum()), rate)
 
 
+def _at_the_centres(values: Floats, is_case: Bools) -> str:
+    classes = {"cases": is_case, "non-cases": ~is_case}
+    spikes = {noun: found for noun, own in classes.items() if (found := _spike(values, own))}
+    if sum(surprise for *_, surprise in spikes.values()) < _LEAST_SURPRISE:
+        return ""
+    held = " and ".join(
+        f"{value:g} in {hits:,} {noun} ({others:,} other rows)"
+        for noun, (value, hits, others, _) in spikes.items()
+    )
+    return f"{held}, at the centre of that class"
+
+
+def _off_the_grid(values: Floats, is_case: Bools) -> str:
+    """Means by class and by other things are many, but keep digits that no real value has."""
+    each = (np.abs(values - values.round(digits)) > 1e-6 for digits in range(4))
+    odd = next((rows for rows in each if np.count_nonzero(rows) < len(values) / 2), None)
+    if odd is None or odd.sum() < _FEWEST_FILLED:
+        return ""
+    _, level, counts = np.unique(values[odd], return_inverse=True, return_counts=True)
+    cases, share = np.bincount(level, is_case[odd])[counts > 1], is_case[odd].mean()
+    counts = counts[counts > 1]
+    is_pure = (cases == 0) | (cases == counts)
+    by_chance = (share**counts + (1 - share) ** counts)[is_pure].clip(1e-300)
+    if not 0 < share < 1 or is_pure.sum() < 0.95 * len(counts):
+        return ""
+    if -np.log(by_chance).sum() < _LEAST_SURPRISE:
+        return ""
+    return (
+        f"{is_pure.sum():,} values with extra decimals, in {counts[is_pure].sum():,} rows, each "
+        "in one class alone"
+    )
+
+
 @attrs.frozen
 class FilledByOutcome(Audit):
     """Stops at a column whose gaps were filled with the mean or the median of the row's class."""
@@ -69,20 +102,10 @@ class FilledByOutcome(Audit):
             if column.kind != "number":
                 continue
             known = ~np.isnan(values)
-            classes = {"cases": is_case[known], "non-cases": ~is_case[known]}
-            spikes = {
-                noun: found
-                for noun, own in classes.items()
-                if (found := _spike(values[known], own))
-            }
-            if sum(surprise for *_, surprise in spikes.values()) >= _LEAST_SURPRISE:
-                evidence = " and ".join(
-                    f"{value:g} in {hits:,} {noun} ({others:,} other rows)"
-                    for noun, (value, hits, others, _) in spikes.items()
-                )
+            given = values[known], is_case[known]
+            if evidence := _at_the_centres(*given) or _off_the_grid(*given):
                 message = (
-                    f"Among {len(rows):,} patients, {column.name!r} holds {evidence}, at the "
-                    "centre of that class. So its gaps seem filled from the row's own outcome. "
-                    "Use the original table, with its gaps."
+                    f"Among {len(rows):,} patients, {column.name!r} holds {evidence}. So its gaps "
+                    "seem filled from the row's own outcome. Use the original table, with its gaps."
                 )
                 yield Finding("filled-by-outcome", message, column.name, stops=True)

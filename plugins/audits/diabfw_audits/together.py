@@ -46,6 +46,8 @@ def _treatments(features: Features, is_case: Bools) -> Iterator[tuple[list[str],
             named[column.name] = marked
     if named or len(marks) >= 2:
         either = np.any(list((marks := marks | named | weaker).values()), axis=0)
+        if not named and either[is_case].mean() < min(0.5, 10 * either[~is_case].mean()):
+            return  # As a few rare risk factors may be.
         how = "as treatment for the disease or its consequences would"
         yield list(marks), f"{how}: {_shares(either, is_case, 'cases')} have one"
 

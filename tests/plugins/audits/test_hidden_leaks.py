@@ -203,3 +203,19 @@ def test_telling_blanks_in_a_column_of_noise_add_nothing_whatever_fills_them(ste
     noisy = table.assign(score=np.where(skipped, np.nan, random.normal(10, 2, 2000).round(1)))
     without, within = (value(run(recipe("lightgbm", steps), each)) for each in (table, noisy))
     assert within == pytest.approx(without, abs=0.02)
+
+
+def test_gaps_filled_by_class_within_strata_stop_the_run_and_by_strata_alone_do_not():
+    random = np.random.default_rng(0)
+    table = people(random, 1500, width=6)[0]
+    gappy = table.bmi.mask(random.random(1500) < 0.15)
+    strata = [table.sex, table.age // 10]
+    checked(table.assign(bmi=gappy.fillna(gappy.groupby(strata).transform("mean"))))
+    with pytest.raises(diabfw.InputError, match="filled-by-outcome"):
+        checked(table.assign(bmi=gappy.fillna(gappy.groupby([*strata, table.y]).transform("mean"))))
+
+
+def test_a_few_rare_risk_factors_are_not_treatments():
+    random, table = np.random.default_rng(0), clinic(4000)
+    rare = {name: random.random(4000) < np.where(table.y, 0.17, 0.02) for name in "abc"}
+    assert set("abc") < set(checked(table.assign(**rare)).cohort.predictors.names)
