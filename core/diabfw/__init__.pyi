@@ -47,6 +47,7 @@ from .contracts.options import option as option
 from .contracts.predictor import Predictor as Predictor
 from .contracts.record import DataSummary as DataSummary
 from .contracts.record import Estimate as Estimate
+from .contracts.record import Fit as Fit
 from .contracts.record import Part as Part
 from .contracts.record import Performance as Performance
 from .contracts.record import Record as Record

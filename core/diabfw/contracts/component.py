@@ -97,6 +97,9 @@ class Learner(Component, ABC):
 
     fit: Callable[..., Fitted]
 
+    needs_trust: ClassVar[bool] = False
+    """Whether `restore` cannot make a forged state safe, so that a user must trust its source."""
+
     def restore(self, state: State) -> Fitted:
         """Rebuild what `fit` returned from its state; by default, as `fit`'s return type."""
         return from_state(state, self._restored_as() or Fitted)

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 
-from diabfw.contracts.data import Column, Features, Floats
+from diabfw.contracts.data import Bools, Column, Features, Floats
+from diabfw.contracts.options import Values
 from diabfw.contracts.state import State
 
 
@@ -11,6 +12,26 @@ class Predictor(ABC):
 
     threshold: float
     """A score above this is a yes."""
+
+    @property
+    @abstractmethod
+    def cutoff(self) -> float:
+        """The threshold, as a risk."""
+
+    @property
+    @abstractmethod
+    def in_points(self) -> str:
+        """The threshold in points, for a model that counts them."""
+
+    @property
+    @abstractmethod
+    def correction(self) -> Values:
+        """What turns its scores into risks: its calibration's details, the `evidence` for one that
+        nobody asked for, and the `odds_factor` of a prevalence."""
+
+    @abstractmethod
+    def decide(self, scores: Floats) -> Bools:
+        """Which of these scores are a yes."""
 
     @abstractmethod
     def score(self, features: Features) -> Floats:

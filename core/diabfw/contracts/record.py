@@ -37,12 +37,18 @@ class Fit:
     repeat: int
     fold: int
     threshold: float
+    """As a score."""
     recalibrated: bool
     tuned: Values = attrs.Factory(dict)
     description: str = ""
     """For a tuned model, its sentence with the settings that won."""
     details: Values = attrs.Factory(dict)
     """From `Fitted.details`."""
+    risk_threshold: float | None = None
+    """None where the run did not record it."""
+    in_points: str = ""
+    correction: Values = attrs.Factory(dict)
+    """From `Predictor.correction`."""
 
 
 @attrs.frozen
@@ -161,6 +167,8 @@ class Record:
     """The metrics that are means over folds; None where the run did not record that."""
     interval_hooks: tuple[str, ...] = ()
     """The modules that were asked for intervals."""
+    final: Fit | None = None
+    """The primary result fitted on all rows, which is the one that is saved."""
 
     def part(self, path: str) -> Part | None:
         """The component at this place in the recipe, if it ran."""

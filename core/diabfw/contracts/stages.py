@@ -17,6 +17,7 @@ from diabfw.contracts.data import (
     Features,
     Floats,
     Ints,
+    Layout,
     Predictions,
     Resampled,
     Sample,
@@ -131,6 +132,10 @@ class Scorer(Fitted, ABC):
         """The model's own measure of each input column, where it has one."""
         return None
 
+    def in_points(self, threshold: float) -> str:
+        """For a model that counts points, what scores above this mean: `5 points or more`."""
+        return ""
+
 
 class Classifier(FeatureConsumer, Learner):
     """Learns to score rows. `register` has an example."""
@@ -208,9 +213,19 @@ class Calibrator(Learner):
     def fit(self, scores: Floats, outcome: Ints) -> Calibration:
         """One that accepts `"weights"` is also given `weight=`, where the rows have any."""
 
+    def evidence(self, held_out: Predictions, layout: Layout) -> str:
+        """Why these scores cannot stand as risks; nothing, if they can. The default calibrator is
+        asked before a model is saved."""
+        return ""
+
 
 class Decider(Component, ABC):
     """Sets the score above which a model's decision is yes."""
+
+    @property
+    def risk(self) -> float | None:
+        """A risk above which the decision is yes, whatever score that takes."""
+        return None
 
     @abstractmethod
     def choose(self, held_out: Callable[[], Predictions]) -> float | None:

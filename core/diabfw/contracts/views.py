@@ -59,7 +59,7 @@ class RunView:
     comparators: Mapping[str, Predictions]
     """Likewise for the models of `Analysis.comparators`."""
     model: Predictor | None
-    """The primary result fitted on all rows, unless only metrics were asked for."""
+    """The primary result fitted on all rows, as it is saved, unless only metrics were asked for."""
     recalibrated: Callable[[], Predictor]
     """That model, with its risks fitted to the primary result's held-out scores."""
     recipe: Values

@@ -6,12 +6,13 @@ from typing import Any
 import attrs
 import numpy as np
 
+from diabfw.contracts.context import Context
 from diabfw.contracts.data import Finding, Layout, Predictions
 from diabfw.contracts.predictor import Predictor
 from diabfw.contracts.record import Fit, Part
 from diabfw.contracts.views import RunView
-from diabfw.engine.folds import Made, Plan
-from diabfw.engine.predictor import odds_factor
+from diabfw.engine.folds import Fold, Made, Plan, splits_of
+from diabfw.engine.predictor import FittedPredictor, odds_factor
 
 
 @attrs.frozen(eq=False)
@@ -23,6 +24,7 @@ class Evaluation:
     analysed: dict[str, tuple[list[Any], Any]]
     """What each analysis that has not failed made of the folds and of the model."""
     notes: list[Finding]
+    final: Fit | None
 
 
 def collect(plan: Plan, every: Sequence[Made]) -> Evaluation:
@@ -38,19 +40,30 @@ def collect(plan: Plan, every: Sequence[Made]) -> Evaluation:
         np.repeat([split.fold for split in study.splits], sizes),
         np.unique(study.cohort.groups, return_inverse=True)[1][positions],
     )
-    sound = [name for name in recipe.analyses if plan.analyse and name not in whole.failures]
     predictions = {n: _end_to_end([f.predictions[n] for f in folds]) for n in recipe.results}
+    held_out = predictions[recipe.primary]
+    weight = None if study.cohort.weight is None else study.cohort.weight[positions]
+    if final.model and not (final.model.is_checked or plan.frozen or recipe.as_published):
+        unweighted = Predictions(
+            held_out.outcome, held_out.score, held_out.decision, held_out.score
+        )
+        as_sampled = unweighted if weight is None else attrs.evolve(unweighted, weight=weight)
+        final.model = final.model.checked(recipe.calibrator, as_sampled, layout, weight)
+        if final.model.calibration:
+            final.add(again := _analysed_again(plan, final.model))
+            whole.add(again)
+    sound = [name for name in recipe.analyses if plan.analyse and name not in whole.failures]
     notes = [Finding("analysis-failed", why) for _, why in sorted(whole.failures.items())]
     ran = [*study.ran, *whole.ran.values()]
+    ran += [final.model.calibration[0].part()] if final.model and final.model.calibration else []
 
     def recalibrated() -> Predictor:
         assert final.model is not None
-        held_out, weight = predictions[recipe.primary], study.cohort.weight
-        weight = None if weight is None else weight[positions]
-        model = final.model.recalibrated(recipe.calibrator, held_out, weight)
-        ran.extend([model.calibration[0].part()] if model.calibration else [])
         factor = odds_factor(study.cohort.prevalence, held_out.outcome, weight)
-        return attrs.evolve(model, odds_factor=factor)
+        model = attrs.evolve(final.model, odds_factor=factor, evidence=None)
+        model = model.recalibrated(recipe.calibrator, held_out, weight)
+        ran.extend([model.calibration[0].part()] if model.calibration else [])
+        return model
 
     view = RunView(
         cohort=study.cohort,
@@ -75,7 +88,16 @@ def collect(plan: Plan, every: Sequence[Made]) -> Evaluation:
         name: ([f.analysed[name] for f in folds if name in f.analysed], final.analysed.get(name))
         for name in sound
     }
-    return Evaluation(plan, view, fits, ran, analysed, notes)
+    saved = final.model.record(splits_of(plan)[0]) if final.model else None
+    return Evaluation(plan, view, fits, ran, analysed, notes, saved)
+
+
+def _analysed_again(plan: Plan, model: FittedPredictor) -> Made:
+    """The report's examples come from the model that is saved."""
+    fold = Fold(attrs.evolve(plan, frozen=model), splits_of(plan)[0], Context(), None)
+    for task in fold.tasks():
+        task.work()
+    return fold.made
 
 
 def _end_to_end(parts: list[Predictions]) -> Predictions:

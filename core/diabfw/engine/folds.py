@@ -10,7 +10,7 @@ import numpy as np
 
 from diabfw.contracts.backends import Store
 from diabfw.contracts.context import Context
-from diabfw.contracts.data import Floats, Predictions, Split
+from diabfw.contracts.data import Bools, Floats, Predictions, Split
 from diabfw.contracts.errors import Fault, InputError, StageError
 from diabfw.contracts.observers import Analysis
 from diabfw.contracts.options import Values
@@ -18,7 +18,7 @@ from diabfw.contracts.record import Fit, Part
 from diabfw.contracts.views import FoldView
 from diabfw.engine.fitted import OWN_THRESHOLD, Batch
 from diabfw.engine.guards import blaming, checked_scores
-from diabfw.engine.once import Memo, Once
+from diabfw.engine.once import Once
 from diabfw.engine.predictor import FittedPredictor
 from diabfw.engine.scheduling import Task
 from diabfw.engine.seeds import derive_seed
@@ -35,7 +35,7 @@ class Plan:
     study: Study
     analyse: bool = False
     frozen: FittedPredictor | None = None
-    """A saved model to score with, in place of any fit."""
+    """A saved model to score with, in place of the primary result. Any other is cross-fitted."""
 
     def uses(self) -> list[Use]:
         recipe = self.study.recipe
@@ -73,14 +73,15 @@ class Fold:
             plan.study.recipe, context, cache, plan.study.cohort.prevalence, self.made.ran
         )
         self._place = f"repeat {split.repeat}/fold {split.fold}" if len(split.test) else "final"
-        self._open, self._predictors = Once(self._divide), Memo()
+        self._open = Once(self._divide)
         self._unfinished: list[None] = []
 
     def tasks(self) -> list[Task]:
         recipe, is_final = self.study.recipe, not len(self.split.test)
         primary = recipe.results[recipe.primary]
         if is_final:
-            members = [node for node in primary.lineage if not isinstance(node, FeatureSet)]
+            lineage = [primary] if self.plan.frozen else primary.lineage
+            members = [node for node in lineage if not isinstance(node, FeatureSet)]
             work = [(functools.partial(self._fit_final, node), node.lineage) for node in members]
         else:
             work = [(functools.partial(self._score, n), n.lineage) for n in recipe.results.values()]
@@ -104,32 +105,44 @@ class Fold:
         self._unfinished.pop()
         if not self._unfinished:
             self._open()[0].close()
-            self._open, self._predictors = Once(self._divide), Memo()
+            self._open = Once(self._divide)
 
     def _divide(self) -> tuple[TrainingSet, Batch]:
         sample = self.study.cohort.sample
         test = sample.take(self.split.test)
         leaked = test.outcome if self.study.recipe.leaks.refit_on_test else None
-        rows = functools.partial(sample.take, self.split.train)
+        rows = functools.partial(
+            sample.take, self.split.test if self.plan.frozen else self.split.train
+        )
         return TrainingSet(self._workshop, rows, self._place), Batch(test.features, leaked)
 
     def _predictor(self, node: Result) -> FittedPredictor:
-        return self.plan.frozen or self._predictors(node, lambda: self._open()[0].predictor(node))
+        if self.plan.frozen:
+            return self.plan.frozen
+        is_saved = node.name == self.study.recipe.primary and not len(self.split.test)
+        return self._open()[0].final(node) if is_saved else self._open()[0].predictor(node)
 
     def _score(self, node: Result) -> None:
         with _naming(f"{node.name} in fold {self.split.fold}"):
-            predictor = self._predictor(node)
-            scores = predictor.result.score(self._open()[1])
-            risks = predictor.risk(scores)
+            training, batch = self._open()
+            if self.plan.frozen and node.name != self.study.recipe.primary:
+                made = training.cross_fitted(node)
+                predictor = training.predictor(node, own=False)
+                scores, decisions, risks = made.score, made.decision, made.risk
+            else:
+                predictor = self._predictor(node)
+                frozen = self.plan.frozen
+                scores = frozen.score(batch.features) if frozen else predictor.result.score(batch)
+                decisions, risks = predictor.decide(scores), predictor.risk(scores)
             self.made.fits[node.name] = predictor.record(self.split)
         if predictor.calibration:
             self._workshop.record(predictor.calibration[0])
-        self.made.predictions[node.name] = self._predictions(scores, predictor.threshold, risks)
+        self.made.predictions[node.name] = self._predictions(scores, decisions, risks)
 
-    def _predictions(self, scores: Floats, threshold: float, risks: Floats) -> Predictions:
+    def _predictions(self, scores: Floats, decisions: Bools, risks: Floats) -> Predictions:
         cohort, test = self.study.cohort, self.split.test
         weights = cohort.scoring_weights()[test]
-        return Predictions(cohort.outcome[test], scores, scores > threshold, risks, weights)
+        return Predictions(cohort.outcome[test], scores, decisions, risks, weights)
 
     def _fit_final(self, node: Result) -> None:
         with _naming(f"{node.name} on all rows"):
@@ -157,16 +170,19 @@ class Fold:
 
     def _comparators(self, use: Use, context: Context) -> dict[str, Predictions]:
         return {
-            name: self._predictions(risks, OWN_THRESHOLD, risks)
+            name: self._predictions(risks, risks > OWN_THRESHOLD, risks)
             for name, given in use.component.comparators(self._view(use, context)).items()
             for risks in [checked_scores(given, len(self.split.test))]
         }
 
     def _fit_chain(self, asker: Use, chain: Sequence[str | Values]) -> FittedPredictor:
+        if self.plan.frozen:
+            raise InputError("a validation has no training rows")
         return self._open()[0].predictor(parse_chain(chain, asker.path), own=False)
 
     def _view(self, use: Use, context: Context) -> FoldView:
         results, splits = self.study.recipe.results, self.study.splits
+        results = dict(list(results.items())[:1]) if self.plan.frozen else results
         tested = sum(len(split.test) for split in splits if split.repeat == self.split.repeat)
         curved: Iterable[Node] = () if self.plan.frozen else nodes_of(results.values())
         return FoldView(

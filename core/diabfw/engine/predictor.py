@@ -7,8 +7,9 @@ import attrs
 import numpy as np
 
 from diabfw.contracts.component import Fitted
-from diabfw.contracts.data import Column, Features, Floats, Ints, Predictions, Split
+from diabfw.contracts.data import Bools, Column, Features, Floats, Ints, Layout, Predictions, Split
 from diabfw.contracts.errors import InputError
+from diabfw.contracts.options import Values
 from diabfw.contracts.predictor import Predictor
 from diabfw.contracts.record import Fit
 from diabfw.contracts.stages import Calibration
@@ -34,9 +35,48 @@ class FittedPredictor(Predictor):
     calibration: tuple[Use, Calibration] | None = None
     odds_factor: float = 1.0
     """From the training rows' share of cases to the population's."""
+    typed_risk: float | None = None
+    """A threshold that was given as a risk, and stays that through any recalibration."""
+    evidence: str | None = None
+    """Why it was recalibrated unasked; None until its scores have been checked."""
+    needs: tuple[str, ...] = ()
+    """The predictors that it was fitted on, where it is given a cohort that has more."""
+
+    @property
+    def cutoff(self) -> float:
+        if self.typed_risk is not None:
+            return self.typed_risk
+        return float(self.risk(np.array([self.threshold]).clip(0, 1))[0])
+
+    @property
+    def in_points(self) -> str:
+        if not isinstance(self.result, FittedModel):
+            return ""
+        with blaming(self.result.use):
+            return self.result.scorer.in_points(self.threshold)
+
+    @property
+    def correction(self) -> Values:
+        found = dict(self.calibration[1].details()) if self.calibration else {}
+        found |= {"evidence": self.evidence} if self.evidence else {}
+        return found | ({"odds_factor": self.odds_factor} if self.odds_factor != 1 else {})
+
+    @property
+    def is_checked(self) -> bool:
+        return self.calibration is not None or self.evidence is not None
+
+    def _batch(self, features: Features) -> Batch:
+        return Batch(
+            features.select(map(features.names.index, self.needs)) if self.needs else features
+        )
 
     def score(self, features: Features) -> Floats:
-        return self.result.score(Batch(features))
+        return self.result.score(self._batch(features))
+
+    def decide(self, scores: Floats) -> Bools:
+        if self.typed_risk is None:
+            return scores > self.threshold
+        return self.risk(scores) > self.typed_risk
 
     def risk(self, scores: Floats) -> Floats:
         risks = scores
@@ -47,7 +87,7 @@ class FittedPredictor(Predictor):
         return scale_odds(risks, self.odds_factor)
 
     def inputs(self, features: Features) -> Features:
-        batch = Batch(features)
+        batch = self._batch(features)
         given = (model.features.transform(batch) for model in models_of(self.result))
         return max(given, key=lambda each: len(each.columns))
 
@@ -68,8 +108,30 @@ class FittedPredictor(Predictor):
             details = json.loads(json.dumps(details, allow_nan=False, default=np.generic.item))
             tuned = dict(getattr(result, "tuned", {}))
             sentence = result.use.part().description if tuned else ""
-        place = int(split.repeat), int(split.fold)
-        return Fit(*place, self.threshold, recalibrated, tuned, sentence, details)
+        repeat, fold = int(split.repeat), int(split.fold)
+        rule = self.cutoff, self.in_points, self.correction
+        return Fit(repeat, fold, self.threshold, recalibrated, tuned, sentence, details, *rule)
+
+    def deciding_at(self, risk: float | None) -> "FittedPredictor":
+        """With the threshold at the last score whose risk is not above this, if it is given."""
+        if risk is None:
+            return self
+        low, high = -1e-9, 1.0
+        for _ in range(5):
+            scores = np.linspace(low, high, 1001)
+            below = int(np.sum(self.risk(scores[1:].clip(0)) <= risk))
+            low, high = scores[below], scores[min(below + 1, 1000)]
+        return attrs.evolve(self, threshold=float(low), typed_risk=risk)
+
+    def checked(
+        self, use: Use | None, held_out: Predictions, layout: Layout, weight: Floats | None
+    ) -> "FittedPredictor":
+        """Recalibrated, if the held-out scores of fits like it show that they are not risks."""
+        if self.is_checked or use is None or row_refusals(use, weight, None):
+            return self
+        with blaming(use):
+            made = attrs.evolve(self, evidence=use.component.evidence(held_out, layout))
+        return made.recalibrated(use, held_out, weight) if made.evidence else made
 
     def recalibrated(
         self, use: Use | None, held_out: Predictions, weight: Floats | None
@@ -84,7 +146,7 @@ class FittedPredictor(Predictor):
             fitted = checked_fit(
                 use, use.component.fit(held_out.score, held_out.outcome, **weighted)
             )
-        return attrs.evolve(self, calibration=(use, fitted))
+        return attrs.evolve(self, calibration=(use, fitted)).deciding_at(self.typed_risk)
 
     def state(self) -> State:
         return _state_of(self)
@@ -141,11 +203,13 @@ def _state_of(predictor: FittedPredictor) -> State:
         "threshold": predictor.threshold,
         "calibration": predictor.calibration and part(*predictor.calibration),
         "odds_factor": predictor.odds_factor,
+        "typed_risk": predictor.typed_risk,
+        "evidence": predictor.evidence,
         "holding_rows": list(dict.fromkeys(holding_rows)),
     }
 
 
-def _restore(saved: Any) -> tuple[Use, Any]:
+def _restore(saved: Any, trust: bool) -> tuple[Use, Any]:
     parser, table, package = Parser(), saved["component"], saved["package"]
     # By its package too: another's plugin of the same name could not read this state.
     name = f"{package}:{table['use'].rpartition(':')[2]}"
@@ -154,25 +218,32 @@ def _restore(saved: Any) -> tuple[Use, Any]:
         needed = f"needs the {saved['kind']} {table['use']!r} of the package {package}"
         fix = "register its class" if package == "__main__" else "install or upgrade that"
         raise InputError(f"{needed}; {fix} ({parser.faults[0]})")
+    if use.component.needs_trust and not trust:
+        raise InputError(
+            f"holds a {table['use']!r} model, whose file cannot be checked for safety; if you "
+            "trust whoever gave it to you, open it with --trust, or trust=True in Python"
+        )
     with blaming(use):
         return use, use.component.restore(saved["state"])
 
 
-def restore_predictor(state: State) -> Predictor:
-    """The model whose `state` this is. Raises `InputError` where one of its plugins is absent."""
+def restore_predictor(state: State, *, trust: bool = True) -> Predictor:
+    """The model whose `state` this is. Raises `InputError` where one of its plugins is absent or,
+    without `trust`, `needs_trust`."""
     whole: Any = state
     built: list[Any] = []
     for saved in whole["nodes"]:
         name = saved["name"]
         if "steps" in saved:
-            steps = tuple(FittedStep(*_restore(step)) for step in saved["steps"])
+            steps = tuple(FittedStep(*_restore(step, trust)) for step in saved["steps"])
             built.append(FittedFeatures(name, tuple(built[n] for n in saved["inputs"]), steps))
         elif "model" in saved:
-            use, scorer = _restore(saved["model"])
+            use, scorer = _restore(saved["model"], trust)
             built.append(FittedModel(name, use, built[saved["features"]], scorer, saved["tuned"]))
         else:
-            use, combiner = _restore(saved["ensemble"])
+            use, combiner = _restore(saved["ensemble"], trust)
             members = tuple(built[n] for n in saved["members"])
             built.append(FittedVote(name, use, members, tuple(saved["thresholds"]), combiner))
-    calibration = whole["calibration"] and _restore(whole["calibration"])
-    return FittedPredictor(built[-1], whole["threshold"], calibration, whole["odds_factor"])
+    calibration = whole["calibration"] and _restore(whole["calibration"], trust)
+    risks = whole["odds_factor"], whole.get("typed_risk"), whole.get("evidence")
+    return FittedPredictor(built[-1], whole["threshold"], calibration, *risks)

@@ -83,11 +83,19 @@ def _do(work: Work, jobs: int, scheduler: str | None, progress: Callable[[int], 
 
 
 def fit(study: Study, *, jobs: int | None = None) -> Predictor:
-    """A study's primary result, fitted on all rows with no evaluation and no cache."""
-    recipe = attrs.evolve(study.recipe, analyses={})
+    """A study's primary result as a run would save it, with no cache.
+
+    Its folds are fitted only where nothing else can show whether its scores are risks.
+    """
+    recipe = attrs.evolve(study.recipe.only([study.recipe.primary]), analyses={})
     plan, context = Plan(attrs.evolve(study, recipe=recipe), analyse=True), Context()
-    import_libraries(recipe.only([recipe.primary]).uses())
-    final = Fold(plan, splits_of(plan)[0], context, None)
-    run_tasks(final.tasks(), jobs or available_cores(), context.stopping, lambda done: None)
-    assert final.made.model is not None
-    return final.made.model
+    import_libraries(recipe.uses())
+    final, *folds = (Fold(plan, split, context, None) for split in splits_of(plan))
+    for some in ([final], folds):
+        tasks = [task for fold in some for task in fold.tasks()]
+        run_tasks(tasks, jobs or available_cores(), context.stopping, lambda done: None)
+        if (model := final.made.model) and model.is_checked:
+            return model
+    checked = collect(plan, [fold.made for fold in (final, *folds)]).view.model
+    assert checked is not None
+    return checked

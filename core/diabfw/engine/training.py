@@ -9,7 +9,7 @@ import numpy as np
 
 from diabfw.contracts.backends import Store
 from diabfw.contracts.context import Context
-from diabfw.contracts.data import Ballots, Features, Floats, Ints, Predictions, Sample
+from diabfw.contracts.data import Ballots, Features, Floats, Ints, Layout, Predictions, Sample
 from diabfw.contracts.errors import InputError
 from diabfw.contracts.record import Part
 from diabfw.contracts.stages import Members, Transformer
@@ -101,17 +101,54 @@ class TrainingSet:
         self._rows = Once(rows)
         self._validation = Once(validation) if validation else None
         self._memo = Memo()
+        self._thresholded: set[Result] = set()
 
     def predictor(self, node: Result, *, own: bool = True) -> FittedPredictor:
         """The recipe's `[decision]` and `[calibration]` are for its `own` results alone."""
+        return self._memo((node, "predictor", own), lambda: self._predictor(node, own))
+
+    def _predictor(self, node: Result, own: bool) -> FittedPredictor:
         recipe, rows = self._recipe, self._rows()
         factor = odds_factor(self._workshop.prevalence, rows.outcome, rows.weight)
         threshold = self._threshold(node) if own else OWN_THRESHOLD
         made = FittedPredictor(self.fit(node), threshold, None, factor)
+        typed = recipe.decider.component.risk if own and recipe.decider else None
         asked = own and recipe.settings.calibration is not None
-        if not asked and (recipe.as_published or self._gives_risk(node)):
+        if asked or not (recipe.as_published or self._gives_risk(node)):
+            made = made.recalibrated(
+                recipe.calibrator, self._held_out(node), self._held_out_weight()
+            )
+        elif typed is not None:  # A later recalibration would change the decisions.
+            made = self._checked(node, made)
+        return made.deciding_at(typed)
+
+    def final(self, node: Result) -> FittedPredictor:
+        """Where a search or a threshold has scored held-out rows, they check its risks too.
+
+        The outer folds cannot check a tuned model, since they may have chosen other settings.
+        """
+        made = self.predictor(node)
+        is_tuned = any(isinstance(each, ModelNode) and each.tuner for each in node.lineage)
+        return self._checked(node, made) if is_tuned or node in self._thresholded else made
+
+    def cross_fitted(self, node: Result) -> Predictions:
+        """Every row, by its own rule in the inner fold that holds it out."""
+        rows = self._rows()
+        scores, decisions, risks = np.empty((3, len(rows)))
+        for fold in self._inner_folds():
+            made, at = fold.training.predictor(node, own=False), fold.positions
+            scores[at] = made.result.score(fold.held_out())
+            decisions[at], risks[at] = made.decide(scores[at]), made.risk(scores[at])
+        return Predictions(rows.outcome, scores, decisions == 1, risks)
+
+    def _checked(self, node: Result, made: FittedPredictor) -> FittedPredictor:
+        if made.is_checked or self._recipe.as_published:
             return made
-        return made.recalibrated(recipe.calibrator, self._held_out(node), self._held_out_weight())
+        sizes = [len(fold.positions) for fold in self._held_out_folds()]
+        groups = np.unique(self._rows().groups[self._held_out_rows()], return_inverse=True)[1]
+        layout = Layout(np.zeros_like(groups), np.repeat(np.arange(len(sizes)), sizes), groups)
+        held_out, weight = self._held_out(node), self._held_out_weight()
+        return made.checked(self._recipe.calibrator, held_out, layout, weight)
 
     def fit(self, node: Result) -> FittedResult:
         if isinstance(node, Vote):
@@ -130,12 +167,16 @@ class TrainingSet:
         self._memo = Memo()
 
     def _threshold(self, node: Result) -> float:
+        def held_out() -> Predictions:
+            self._thresholded.add(node)
+            return self._held_out(node)
+
         def choose() -> float:
             if (use := self._recipe.decider) is None:
                 return OWN_THRESHOLD
             self._workshop.record(use)
             with blaming(use):
-                chosen = use.component.choose(lambda: self._held_out(node))
+                chosen = use.component.choose(held_out)
                 if chosen is not None and not -1e-6 <= chosen <= 1:
                     raise ValueError(f"it chose {chosen}, which is not a score")
                 return OWN_THRESHOLD if chosen is None else float(chosen)
@@ -347,7 +388,7 @@ class TrainingSet:
     def _fit_vote(self, node: Vote) -> FittedVote:
         self._workshop.record(node)
         members = tuple(self.fit(member) for member in node.inputs)
-        thresholds = tuple(self._threshold(member) for member in node.inputs)
+        thresholds = tuple(self.predictor(member).threshold for member in node.inputs)
 
         def held_out() -> tuple[Ballots, Ints]:
             scores = [self.held_out_scores(member) for member in node.inputs]

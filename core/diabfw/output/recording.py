@@ -43,6 +43,7 @@ def summarise(done: Evaluation) -> Record:
             import_libraries(done.plan.uses()),
             {use.entry.package: use.entry.version for use in done.plan.uses()},
         ),
+        final=done.final,
         averaged=tuple(name for name, use in recipe.metrics.items() if use.component.within_folds),
         interval_hooks=tuple(
             each.function.__module__

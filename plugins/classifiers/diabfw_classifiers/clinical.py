@@ -1,5 +1,6 @@
 """Paper questionnaires as classifiers. Give them a feature set with no steps."""
 
+import math
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -19,7 +20,7 @@ from diabfw import (
     option,
     suggest,
 )
-from diabfw_kit.logistic import expit
+from diabfw_kit.logistic import expit, logit
 from diabfw_kit.tables.words import SEXES, fold, squash
 from diabfw_kit.wording import settings_of
 
@@ -98,6 +99,10 @@ class Questionnaire(Scorer):
 
     def score(self, features: Features) -> Floats:
         return expit((self.points(features) - self.cutoff + 0.5) / 2)
+
+    def in_points(self, threshold: float) -> str:
+        middle = self.cutoff - 0.5 + 2 * float(logit(np.array(threshold)))
+        return f"{max(0, math.floor(middle + 1e-6) + 1)} points or more"
 
     def details(self) -> Values:
         note = (

@@ -5,7 +5,8 @@ from typing import ClassVar
 import attrs
 import numpy as np
 
-from diabfw import Calibration, Calibrator, Floats, Ints
+import diabfw
+from diabfw import Calibration, Calibrator, Floats, Ints, Layout, Predictions, Values
 from diabfw_kit.logistic import expit, fit_platt, logit
 
 # Trees give scores of exactly 0 and 1, whose logits would otherwise swamp the rest.
@@ -20,6 +21,9 @@ class Sigmoid(Calibration):
     def risk(self, scores: Floats) -> Floats:
         return expit(self.intercept + self.slope * logit(scores, _MARGIN))
 
+    def details(self) -> Values:
+        return {"intercept": self.intercept, "slope": self.slope}
+
 
 @attrs.frozen
 class Platt(Calibrator):
@@ -27,6 +31,16 @@ class Platt(Calibrator):
 
     def fit(self, scores: Floats, outcome: Ints) -> Sigmoid:
         return Sigmoid(*fit_platt(logit(scores, _MARGIN), outcome))
+
+    def evidence(self, held_out: Predictions, layout: Layout) -> str:
+        for name in ("calibration_slope", "calibration_intercept"):
+            metric = diabfw.component(diabfw.Metric, name)
+            found = diabfw.estimate(metric, held_out, layout)
+            if found.low is None or found.high is None or found.low <= metric.best <= found.high:
+                continue
+            interval = f"{found.low:.2f} to {found.high:.2f}"
+            return f"its {name.replace('_', ' ')} was {found.value:.2f} ({interval})"
+        return ""
 
     def describe(self) -> str:
         return "Scores were turned into risks by Platt scaling on held-out scores."

@@ -11,9 +11,12 @@ from diabfw import Decider, Predictions, option
 
 @attrs.frozen
 class Cutoff(Decider):
-    """How a score becomes a yes or a no. Without any option, a score above 0.5 is a yes."""
+    """How a risk becomes a yes or a no. Without any option, each model keeps its own rule."""
 
-    threshold: float | None = option("A score above this is a yes.", None, at_least=0, at_most=1)
+    threshold: float | None = option("A risk above this is a yes.", None, at_least=0, at_most=1)
+    score: float | None = option(
+        "A score above this is a yes, whatever its risk.", None, at_least=0, at_most=1
+    )
     sensitivity: float | None = option(
         "Find this share of held-out training cases.", None, above=0, at_most=1
     )
@@ -25,14 +28,26 @@ class Cutoff(Decider):
     accepts: ClassVar = frozenset({"weights"})
 
     def __attrs_post_init__(self) -> None:
-        given = [self.threshold, self.sensitivity, self.specificity, self.youden or None]
+        given = [
+            self.threshold,
+            self.score,
+            self.sensitivity,
+            self.specificity,
+            self.youden or None,
+        ]
         if len(given) - given.count(None) > 1:
-            raise ValueError("give just one of threshold, sensitivity, specificity and youden")
+            raise ValueError(
+                "give just one of threshold, score, sensitivity, specificity and youden"
+            )
+
+    @property
+    def risk(self) -> float | None:
+        return self.threshold
 
     def choose(self, held_out: Callable[[], Predictions]) -> float | None:
         """A point midway between two scores, so that rounding cannot move a row across it."""
         if self.sensitivity is None and self.specificity is None and not self.youden:
-            return self.threshold
+            return self.score
         rows = held_out()
         distinct, place = np.unique(rows.score, return_inverse=True)
         middles = (distinct[:-1] + distinct[1:]) / 2
@@ -51,5 +66,7 @@ class Cutoff(Decider):
         for name in ("sensitivity", "specificity"):
             if (share := getattr(self, name)) is not None:
                 return f"{chosen}, for a {name} of {100 * share:g}%."
-        fixed = f"A score above {0.5 if self.threshold is None else self.threshold:g} was a yes."
+        if self.threshold is not None:
+            return f"A risk above {100 * self.threshold:g}% was a yes."
+        fixed = f"A score above {0.5 if self.score is None else self.score:g} was a yes."
         return f"{chosen}, to maximise Youden's index." if self.youden else fixed

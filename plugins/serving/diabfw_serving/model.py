@@ -116,7 +116,7 @@ class SavedModel:
         if len(rows):
             risk[accepted], decision[accepted] = (
                 self.predictor.risk(scores),
-                scores > self.predictor.threshold,
+                self.predictor.decide(scores),
             )
         reasons: list[list[Reason]] | None = None
         if explain:

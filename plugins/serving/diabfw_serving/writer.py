@@ -34,22 +34,6 @@ def with_expected_risks(about: archive.About, predictor: Predictor) -> archive.A
     return attrs.evolve(about, expected_risks=risks)
 
 
-def _miscalibration(view: RunView) -> str:
-    for name in ("calibration_slope", "calibration_intercept"):
-        metric = diabfw.component(diabfw.Metric, name)
-        found = diabfw.estimate(metric, next(iter(view.predictions.values())), view.layout)
-        if (
-            found.low is not None
-            and found.high is not None
-            and not found.low <= metric.best <= found.high
-        ):
-            return (
-                f"its {name.replace('_', ' ')} was {found.value:.2f} ({found.low:.2f} to "
-                f"{found.high:.2f})"
-            )
-    return ""
-
-
 def _takes_gaps(predictor: Predictor, rows: Features) -> bool:
     try:
         predictor.score(Features(np.full_like(rows.values, np.nan), rows.columns))
@@ -83,8 +67,7 @@ class ModelWriter(Writer):
         if predictor is None or record.protocol != "leak-free" or record.validation:
             return
         notes = {}
-        if evidence := _miscalibration(view):
-            predictor = view.recalibrated()
+        if evidence := predictor.correction.get("evidence"):
             notes["model-recalibrated"] = (
                 f"The primary model's scores were not true risks: {evidence}. The saved model is "
                 "recalibrated on its out-of-fold scores; its ranking and decisions are unchanged."
