@@ -7,6 +7,8 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from diabfw_kit.wording import cutoffs_of
+
 if TYPE_CHECKING:
     from diabfw import Finding, FlowStep, Record
 
@@ -91,4 +93,6 @@ def describe_results(record: "Record") -> str:
     if len(data.flow) > 1:
         heading += "\n" + describe_flow(data.flow)
     findings = "\n".join(describe_findings(record.findings, 3))
-    return "\n\n".join(filter(None, [printable(heading), text_table(rows), findings]))
+    cutoff = cutoffs_of(record.models[record.primary].fits)
+    table = text_table(rows) + f"\nThe primary model's cut-off: {cutoff}." * bool(cutoff)
+    return "\n\n".join(filter(None, [printable(heading), table, findings]))

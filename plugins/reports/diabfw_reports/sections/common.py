@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 from diabfw import Estimate, Performance, Run
+from diabfw_kit.wording import cutoffs_of
 
 Blocks: TypeAlias = Iterator[Any]
 
@@ -60,7 +61,7 @@ def evaluation_in_words(run: Run) -> str:
     return known.get(name, f"the splitter {name}") + repeated
 
 
-def threshold_in_words(run: Run) -> str:
+def _how_the_threshold_was_set(run: Run) -> str:
     name, rule = used_at(run, "decision")
     if name != "cutoff":
         return f"set by the decider {name}" if name else "as recorded for each fold"
@@ -69,4 +70,17 @@ def threshold_in_words(run: Run) -> str:
             return f"chosen inside the training rows for a {target} of {rule[target]:.0%}"
     if rule.get("youden"):
         return "chosen inside the training rows to maximise Youden's index"
-    return f"fixed at a score of {rule.get('threshold', 0.5):g}"
+    fit = primary_of(run).fits[0]
+    if "threshold" in rule and fit.risk_threshold == rule["threshold"]:
+        return "fixed by the recipe"
+    if rule.keys() & {"threshold", "score"}:
+        return f"fixed at a score of {fit.threshold:g}"
+    if fit.in_points:
+        return "left at the score's own cut-off"
+    whose = "paper" if "paper" in run.recipe else "model"
+    return f"left at the {whose}'s own rule, a score of 0.5"
+
+
+def threshold_in_words(run: Run) -> str:
+    cutoff = cutoffs_of(primary_of(run).fits)
+    return _how_the_threshold_was_set(run) + (f" ({cutoff})" if cutoff else "")

@@ -17,6 +17,7 @@ from diabfw_kit.report import (
     p_value,
     with_interval,
 )
+from diabfw_kit.wording import cutoffs_of
 from diabfw_reports.sections.common import (
     Blocks,
     estimate_in,
@@ -140,7 +141,7 @@ class Models(Section):
             [
                 *(str(fit.repeat), str(fit.fold)),
                 *(number(primary.folds[metric].values[position]) for metric in metrics),
-                number(fit.threshold),
+                cutoffs_of([fit]) or f"a score of {number(fit.threshold)}",
                 ", ".join(f"{key} = {value}" for key, value in fit.tuned.items()),
             ]
             for position, fit in enumerate(primary.fits[:50])
