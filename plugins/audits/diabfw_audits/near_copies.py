@@ -8,6 +8,7 @@ import numpy as np
 
 from diabfw import Audit, Bools, Cohort, Features, Finding, Floats, Ints
 from diabfw_audits import neighbours
+from diabfw_kit.likeness import Likeness, telling_columns
 from diabfw_kit.rows import count_distinct, join_groups, linked_sets, patterns, rank_scale
 
 _FEWEST_ROWS = 60
@@ -31,7 +32,7 @@ def _links(features: Features, asked: Ints, gap: float) -> tuple[Ints, Ints]:
     on a scale that the poorer matches show.
     """
     count = min(_MOST_MATCHES, len(features) // 5)
-    matches, surprise = neighbours.least_likely_matches(features, asked, count)
+    matches, surprise = Likeness.of(features).matches(asked, count)
     steps = -np.diff(surprise, axis=1)
     scaled = steps * np.arange(1, count)
     scale = max(1.0, float(scaled[:, 2 * count // 3 :].mean()))
@@ -132,7 +133,7 @@ class NearCopies(Audit):
     stops_for: ClassVar = (_CODE,)
 
     def group(self, cohort: Cohort) -> Cohort:
-        columns = neighbours.telling_columns(cohort.predictors)
+        columns = telling_columns(cohort.predictors)
         share = _share_with_copies(cohort, columns) if len(columns) > 1 else 0
         if share < _LEAST_SHARE:
             return cohort

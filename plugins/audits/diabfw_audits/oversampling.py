@@ -9,6 +9,7 @@ import numpy as np
 
 from diabfw import Audit, Cohort, Features, Finding, Floats, Ints
 from diabfw_audits import neighbours
+from diabfw_kit.likeness import MOST_COLUMNS
 from diabfw_kit.rows import count_distinct, patterns
 
 _CODE = "oversampled"
@@ -87,7 +88,7 @@ def _extra_digits(features: Features, by_class: Sequence[Ints]) -> Iterator[str]
 def _copied(cohort: Cohort, by_class: Sequence[Ints]) -> Iterator[str]:
     shares = []
     for rows in by_class:
-        columns = list(range(min(len(cohort.predictors.columns), neighbours.MOST_COLUMNS)))
+        columns = list(range(min(len(cohort.predictors.columns), MOST_COLUMNS)))
         rows = neighbours.neighbourhood(cohort.predictors, rows, columns, 4 * _ROWS_SEARCHED)
         shares.append(1 - count_distinct(patterns(cohort.predictors.values[rows])) / len(rows))
     label = int(np.argmax(shares))
