@@ -235,6 +235,10 @@ class Cohort:
     """The variables that predictors are derived from, which a saved model must check as well."""
     variables: Mapping[str, Values] = attrs.Factory(dict)
     """How to read the predictors from another file, as `[data.variables]` would say it."""
+    out_of_range: Mapping[str, Floats] = attrs.Factory(dict)
+    """For each variable, the values that counted as missing because they were outside its range."""
+    private: frozenset[str] = frozenset()
+    """The recipe's expressions that name patients, which nothing that is shared may hold."""
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -250,6 +254,17 @@ class Cohort:
         moved = self.predictors.select(map(known.index, wanted))
         kept = self.predictors.select(n for n, name in enumerate(known) if name not in wanted)
         return attrs.evolve(self, predictors=kept, aside=side_by_side([self.aside, moved]))
+
+    def take(self, rows: Ints | Bools) -> "Cohort":
+        by_row = ("outcome", "rows", "groups", "weight", "follow_up")
+        return attrs.evolve(
+            self,
+            **{name: _taken(getattr(self, name), rows) for name in by_row},
+            predictors=self.predictors.take(rows),
+            aside=self.aside.take(rows),
+            parts={text: part[rows] for text, part in self.parts.items()},
+            ingredients=None if self.ingredients is None else self.ingredients.take(rows),
+        )
 
     @property
     def sample(self) -> Sample:

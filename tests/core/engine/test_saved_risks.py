@@ -47,7 +47,10 @@ def test_a_tuned_model_is_calibrated_for_the_settings_that_it_chose():
     forest = {"use": "random_forest", "n_estimators": 30, "tune": {"max_depth": [2, 12]}}
     later, slopes = cohort(20_000, 6, 1.0, 0.2, seed=99), []
     for seed in range(4):
-        table, document = cohort(1500, 6, 1.0, 0.2, seed), recipe(forest, evaluation={"use": "holdout"})
+        table, document = (
+            cohort(1500, 6, 1.0, 0.2, seed),
+            recipe(forest, evaluation={"use": "holdout"}),
+        )
         final = trained(document, table, f"out{seed}").record.final
         assert final.tuned["max_depth"] in (2, 12)
         assert final.correction.keys() == {"intercept", "slope", "evidence"}

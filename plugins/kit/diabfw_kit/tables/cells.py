@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from diabfw import Bools, Floats, Ints
 from diabfw_kit.tables import numbers, words
 from diabfw_kit.tables.dates import LOOKS_LIKE_A_DATE, parse_dates
+from diabfw_kit.tables.units import usual_spelling
 from diabfw_kit.tables.variable import Label, Variable
 
 _LARGEST_VALUE = 1e30  # Models work in float32.
@@ -199,16 +200,21 @@ class _Cells:
         return ~self._missing & ~self._among(words.MISSING_AMONG_NUMBERS)
 
     @functools.cached_property
-    def _digits(self) -> Any:
-        """The texts, less a unit where every one of them has the same."""
+    def _unit(self) -> str:
+        """The unit that every cell has, if there is one."""
         present = self._folded.filter(self._present)
-        if len(present) and numbers.matches(present[:1], _WITH_UNIT)[0]:
-            units = pc.unique(pc.struct_field(pc.extract_regex(present, _WITH_UNIT), "unit"))
-            if len(units) == 1:
-                return pc.fill_null(
-                    pc.struct_field(pc.extract_regex(self._folded, _WITH_UNIT), "number"), ""
-                )
-        return self._folded
+        if not len(present) or not numbers.matches(present[:1], _WITH_UNIT)[0]:
+            return ""
+        units = pc.unique(pc.struct_field(pc.extract_regex(present, _WITH_UNIT), "unit"))
+        return usual_spelling(units[0].as_py()) if len(units) == 1 else ""
+
+    @functools.cached_property
+    def _digits(self) -> Any:
+        if not self._unit:
+            return self._folded
+        return pc.fill_null(
+            pc.struct_field(pc.extract_regex(self._folded, _WITH_UNIT), "number"), ""
+        )
 
     @functools.cached_property
     def _readings(self) -> dict[str, Bools]:
@@ -269,7 +275,8 @@ class _Cells:
             )
         unreadable = self._present & np.isnan(values)
         codes = [] if self._recoded.any() else self._codes
-        return _numeric(values[self._rows], unreadable[self._rows], kind, codes, why)
+        series = _numeric(values[self._rows], unreadable[self._rows], kind, codes, why)
+        return attrs.evolve(series, unit=self._unit)
 
     def as_dates(self) -> Series:
         days = np.full(len(self._counts), np.nan)

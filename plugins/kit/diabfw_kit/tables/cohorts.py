@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import attrs
 import numpy as np
@@ -20,17 +19,19 @@ from diabfw import (
     Ints,
 )
 from diabfw_kit.rows import join_groups
-from diabfw_kit.tables import roles, words
+from diabfw_kit.tables import roles
 from diabfw_kit.tables.cells import Series, Style
 from diabfw_kit.tables.criteria import doubts
 from diabfw_kit.tables.dataset import TableDataset
+from diabfw_kit.tables.derived import sources_of
+from diabfw_kit.tables.dictionary import dictionary, naming_patients
 from diabfw_kit.tables.expressions import Expression
 from diabfw_kit.tables.identifiers import identifies, named_like_an_identifier
 from diabfw_kit.tables.keys import patient_codes, patient_keys
 from diabfw_kit.tables.outcomes import outcome_of
 from diabfw_kit.tables.raw import RawTable
 from diabfw_kit.tables.reader import Flaw, Reader
-from diabfw_kit.tables.variable import Label, Variable
+from diabfw_kit.tables.variable import Variable
 from diabfw_kit.wording import listing
 
 _MOST_IMPLAUSIBLE = 0.25
@@ -49,8 +50,20 @@ LEFT_OUT = {
 }
 
 
-def build_cohort(dataset: TableDataset, raw: RawTable, request: DataRequest) -> Cohort:
-    return _CohortBuilder(dataset, raw, request).build()
+@attrs.frozen
+class Given:
+    """The variables that a saved model has read from the table, for its validation."""
+
+    series: Mapping[str, Series]
+    predictors: Sequence[str]
+    others: bool
+    """Whether the table's further predictors are wanted too."""
+
+
+def build_cohort(
+    dataset: TableDataset, raw: RawTable, request: DataRequest, given: Given | None = None
+) -> Cohort:
+    return _CohortBuilder(dataset, raw, request, given or Given({}, (), True)).build()
 
 
 def _as_tuple(value: object) -> tuple[object, ...]:
@@ -58,17 +71,18 @@ def _as_tuple(value: object) -> tuple[object, ...]:
 
 
 class _CohortBuilder:
-    def __init__(self, dataset: TableDataset, raw: RawTable, request: DataRequest) -> None:
-        self._dataset, self._request = dataset, request
+    def __init__(
+        self, dataset: TableDataset, raw: RawTable, request: DataRequest, given: Given
+    ) -> None:
+        self._dataset, self._request, self._given = dataset, request, given
         style = Style(dataset.decimal, dataset.date_format, dataset.missing_codes)
-        self._read = Reader(raw, dataset.variables, style)
+        self._read = Reader(raw, dataset.variables, style, given.series)
         self._kept = np.ones(raw.rows, dtype=bool)
         self._flow = [FlowStep("in the file", raw.rows + raw.empty_rows)]
         self._faults: list[Fault] = []
         self._findings = list(raw.findings)
         self._implausible: dict[str, Flaw] = {}
         self._left_out: dict[str, str] = {}
-        self._spellings: dict[str, Mapping[str, Label]] = {}
 
     def build(self) -> Cohort:
         dataset = self._dataset
@@ -103,6 +117,7 @@ class _CohortBuilder:
         self._check_criteria()
         features, sources = self._features(predictors), self._ingredients(list(predictors))
         ingredients = self._features(sources)
+        described = () if self._given.series else features.columns + ingredients.columns
         return Cohort(
             predictors=features,
             outcome=outcome.values[self._kept].astype(np.int64),
@@ -117,7 +132,12 @@ class _CohortBuilder:
             prevalence=dataset.prevalence,
             parts=self._parts(),
             ingredients=ingredients,
-            variables=self._dictionary(features.columns + ingredients.columns, sources),
+            variables=dictionary(dataset, self._read, described, sources),
+            out_of_range={
+                name: np.unique(np.asarray(flaw.implausible)[flaw.rows & self._kept])
+                for name, flaw in self._implausible.items()
+            },
+            private=naming_patients(dataset, self._read),
         )
 
     @contextlib.contextmanager
@@ -154,7 +174,7 @@ class _CohortBuilder:
                 with self._at(path):
                     read.resolve(name)
         for name, variable in dataset.variables.items():
-            if variable.formula is None:
+            if variable.formula is None and name not in self._given.series:
                 with self._at(f"variables.{name}.column"):
                     read.raw.header(variable.column or name)
         self._stop_at_faults()
@@ -212,9 +232,9 @@ class _CohortBuilder:
         dropped, allowed = set(map(read.resolve, dataset.drop)), self._allowed()
         dropped |= {read.raw.find(name) or name for name in dataset.not_predictors} - allowed
         target = read.resolve(dataset.target) if dataset.target else None
-        predictors = {}
-        for name in dataset.variables or read.raw.columns:
-            if name in dropped or name == target:
+        predictors = {name: self._given.series[name] for name in self._given.predictors}
+        for name in (dataset.variables or read.raw.columns) if self._given.others else ():
+            if name in dropped or name == target or read.resolve(name) in predictors:
                 continue
             with self._at(f"variables.{name}" if dataset.variables else ""):
                 series = read(name)
@@ -247,11 +267,11 @@ class _CohortBuilder:
         return "identifier" if not is_measure and identifies(name, series, values) else None
 
     def _allowed(self) -> set[str]:
-        return set(map(self._read.resolve, self._dataset.allowed_columns()))
+        return {*map(self._read.resolve, self._dataset.allowed_columns())}
 
     def _leave_out(self, predictors: dict[str, Series], name: str, reason: str) -> None:
         is_derived = self._dataset.variables.get(name, Variable()).formula
-        if name not in self._allowed() and not is_derived:
+        if name not in self._allowed() and not is_derived and name not in self._given.series:
             del predictors[name]
             self._left_out[name] = reason
 
@@ -275,7 +295,7 @@ class _CohortBuilder:
         names = [self._read.resolve(name) for text in texts for name in Expression(text).names]
         for name in dict.fromkeys([*names, *self._ingredients(names)]):
             series, variable = self._read(name), self._dataset.variables.get(name, Variable())
-            if series.kind == "number" and not variable.range:
+            if series.kind == "number" and not variable.range and name not in self._given.series:
                 self._findings += doubts(name, series.unit, series.values[self._kept])
 
     def _check_ranges(self) -> None:
@@ -303,8 +323,7 @@ class _CohortBuilder:
     def _features(self, chosen: Mapping[str, Series]) -> Features:
         values, columns = self._kept_rows(list(chosen.values())), []
         for target, (name, series) in zip(values.T, chosen.items(), strict=True):
-            variable, levels = self._dataset.variables.get(name, Variable()), series.levels
-            self._spellings[name] = series.spellings
+            variable, levels = self._read.variables.get(name, Variable()), series.levels
             if series.kind == "category" and variable.levels is None:
                 present = ~np.isnan(target)
                 used, target[present] = np.unique(target[present], return_inverse=True)
@@ -328,45 +347,10 @@ class _CohortBuilder:
     def _ingredients(self, predictors: list[str]) -> dict[str, Series]:
         needed = list(predictors)
         for name in needed:
-            formula = self._dataset.variables.get(name, Variable()).formula
-            sources = map(self._read.resolve, Expression(formula).names) if formula else ()
+            variable = self._read.variables.get(name, Variable())
+            sources = map(self._read.resolve, sources_of(name, variable))
             needed += [source for source in dict.fromkeys(sources) if source not in needed]
         return {name: self._read(name, as_labels=True) for name in needed[len(predictors) :]}
-
-    def _dictionary(
-        self, columns: Sequence[Column], every_level: Mapping[str, Series]
-    ) -> dict[str, dict[str, Any]]:
-        """How to read these variables from another file, with their kinds and levels fixed."""
-        found = {}
-        for column in columns:
-            variable = self._dataset.variables.get(column.name, Variable())
-            if variable.formula is None:
-                kind: Any = "date" if column.unit == "date" else column.kind
-                # A formula may name a level that no eligible row has.
-                levels = every_level.get(column.name, column).levels if kind == "category" else None
-                codes = self._dataset.missing_codes(
-                    self._read.raw.header(variable.column or column.name)
-                )
-                missing = tuple(dict.fromkeys(variable.missing + codes))
-                variable = attrs.evolve(
-                    variable,
-                    kind=kind,
-                    levels=levels,
-                    unit=column.unit or None,
-                    missing=missing,
-                    recode=self._recode(column.name),
-                )
-            found[column.name] = attrs.asdict(
-                variable, filter=lambda _, value: value not in (None, (), {})
-            )
-        return found
-
-    def _recode(self, name: str) -> dict[str, Label]:
-        """The recipe's own, and what lets a model take a labelled value by its other spelling."""
-        recode = self._dataset.variables.get(name, Variable()).recode
-        recoded = {words.label(old): new for old, new in recode.items()}
-        spellings = self._spellings.get(name, {})
-        return {old: recoded.get(words.label(new), new) for old, new in spellings.items()} | recode
 
     def _left_out_findings(self) -> Iterator[Finding]:
         for code, why in LEFT_OUT.items():

@@ -5,7 +5,7 @@ import contextlib
 from abc import abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
 import attrs
 
@@ -133,24 +133,33 @@ class TableDataset(Dataset):
     def read(self, request: DataRequest) -> "RawTable":
         """The table's cells, from `read_table` or `from_frame`."""
 
-    def load(self, request: DataRequest) -> Cohort:
-        from diabfw_kit.tables.cohorts import build_cohort
+    def defined(self) -> Self:
+        """With its default study, where the recipe gives none."""
+        if self.target is not None or self.outcome is not None:
+            return self
+        defaults: dict[str, Any] = self.default_study()
+        defaults["include"] = defaults.get("include", {}) | self.include
+        unset = {k: v for k, v in defaults.items() if k == "include" or not getattr(self, k)}
+        return attrs.evolve(self, **unset)
+
+    def table(self, request: DataRequest) -> "RawTable":
+        """Its cells, with those of any further files."""
         from diabfw_kit.tables.files import from_frame
         from diabfw_kit.tables.joining import join
 
-        defined = self
-        if self.target is None and self.outcome is None:
-            defaults: dict[str, Any] = self.default_study()
-            defaults["include"] = defaults.get("include", {}) | self.include
-            unset = {k: v for k, v in defaults.items() if k == "include" or not getattr(self, k)}
-            defined = attrs.evolve(self, **unset)
-        raw = defined.read(request) if request.frame is None else from_frame(request.frame)
+        raw = self.read(request) if request.frame is None else from_frame(request.frame)
         for number, joined in enumerate(self.join):
             try:
-                raw = join(raw, joined, defined.mentioned())
+                raw = join(raw, joined, self.mentioned())
             except InputError as error:
                 raise InputError(*error.under(f"join[{number}]")) from None
-        return build_cohort(defined, raw, request)
+        return raw
+
+    def load(self, request: DataRequest) -> Cohort:
+        from diabfw_kit.tables.cohorts import build_cohort
+
+        defined = self.defined()
+        return build_cohort(defined, defined.table(request), request)
 
     def missing_codes(self, header: str) -> tuple[Label, ...]:
         known = {squash(name): codes for name, codes in self.codes_for_missing.items()}

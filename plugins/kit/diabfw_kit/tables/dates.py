@@ -40,7 +40,11 @@ def _days(texts: list[str], formats: tuple[str, ...]) -> Floats:
 def parse_dates(texts: list[str], date_format: str | None) -> tuple[Floats, str]:
     """The days of these folded texts, NaN where there is no one reading, and why not."""
     if date_format:
-        return _days(texts, (date_format,)), f"is not a date of the form {date_format}"
+        days = _days(texts, (date_format,))
+        if not date_format.startswith("%Y"):  # As a date picker or a DataFrame gives them.
+            standard = [re.sub(rf"{_TIME}$", "", text) for text in texts]
+            days = np.where(np.isnan(days), _days(standard, ("%Y-%m-%d",)), days)
+        return days, f"is not a date of the form {date_format}"
     bare = [re.sub(rf"{_TIME}$|(?<=\d)(st|nd|rd|th)", "", text) for text in texts]
     distinct, inverse = np.unique(bare, return_inverse=True)
     spaced = [" ".join(re.findall(r"\d+|(?<![a-z])[a-z]{3}", text)) for text in distinct]

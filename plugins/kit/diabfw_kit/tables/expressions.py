@@ -109,6 +109,16 @@ class Expression:
     def __str__(self) -> str:
         return ast.unparse(self._tree)
 
+    def matched_names(self) -> set[str]:
+        """The names that it compares for equality, as a list of patients would be."""
+        return {
+            side.id
+            for node in ast.walk(self._tree)
+            if isinstance(node, ast.Compare) and any(type(op) not in _ORDER for op in node.ops)
+            for side in (node.left, *node.comparators)
+            if isinstance(side, ast.Name) and side.id in self.names
+        }
+
     def alternatives(self) -> "list[Expression]":
         """The parts of `a or b or c`; none for any other expression."""
         tree = self._tree

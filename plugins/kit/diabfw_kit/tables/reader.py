@@ -7,11 +7,11 @@ import numpy as np
 
 from diabfw import Bools, Floats, InputError
 from diabfw_kit.tables.cells import Series, Style, type_column
+from diabfw_kit.tables.derived import as_category, computed, converted, own_column, with_own_columns
 from diabfw_kit.tables.expressions import Expression
 from diabfw_kit.tables.labels import as_shown
 from diabfw_kit.tables.numbers import decimal_mark
 from diabfw_kit.tables.raw import RawTable
-from diabfw_kit.tables.units import beside_cut_offs
 from diabfw_kit.tables.variable import Variable
 from diabfw_kit.tables.words import fold
 
@@ -31,12 +31,23 @@ class Flaw:
 
 
 class Reader:
-    def __init__(self, raw: RawTable, variables: Mapping[str, Variable], style: Style) -> None:
+    def __init__(
+        self,
+        raw: RawTable,
+        variables: Mapping[str, Variable],
+        style: Style,
+        known: Mapping[str, Series] | None = None,
+    ) -> None:
+        """`known` are variables that have been read already."""
         self.raw = raw
-        self.variables = variables
+        self._known = known or {}
+        self.variables = with_own_columns(variables) | {
+            name: Variable(levels=each.levels or None, unit=each.unit or None)
+            for name, each in self._known.items()
+        }
         usual = style.decimal or decimal_mark(raw.columns.values())
         self._style = attrs.evolve(style, usual_decimal=usual, semicolons=raw.semicolons)
-        self._declared = {fold(name): name for name in variables}
+        self._declared = {fold(name): name for name in self.variables}
         self._read: dict[tuple[str, str], tuple[Series, list[Flaw]]] = {}
         self._open: list[str] = []
         self._flaws: list[Flaw] = []
@@ -53,25 +64,11 @@ class Reader:
         return self._get(self.resolve(name), "category")
 
     def evaluate(self, text: str) -> Series:
-        used: list[Series] = []
-
         def lookup(name: str, /, *, as_labels: bool = False) -> Series:
-            # In its own formula, a variable's name means the column.
-            own = self._open and fold(name) == fold(self._open[-1]) and self.raw.find(name)
-            series = (
-                self._column(name, own, Variable(), "") if own else self(name, as_labels=as_labels)
-            )
-            used.append(series)
-            return series
+            is_own = self._open and fold(name) == fold(self._open[-1]) and self.raw.find(name)
+            return self(own_column(self._open[-1]) if is_own else name, as_labels=as_labels)
 
-        expression, compared = Expression(text), None
-        values, is_truth = expression.evaluate(lookup, self.raw.rows)
-        if not is_truth and any(each.compared is not None for each in used):
-            compared = expression.evaluate(lookup, self.raw.rows, compared=True)[0]
-        sources = frozenset(header for each in used for header in each.sources)
-        return Series(
-            "binary" if is_truth else "number", values, sources=sources, compared=compared
-        )
+        return computed(Expression(text), lookup, self.raw.rows)
 
     def take_flaws(self) -> list[Flaw]:
         """The flaws of whatever was read since the last call."""
@@ -147,16 +144,20 @@ class Reader:
 
     def _variable(self, name: str, mode: str) -> Series:
         variable = self.variables.get(name, Variable())
-        if variable.formula is None:
+        if name in self._known:
+            series = self._known[name]
+        elif variable.formula is None:
             series = self._column(name, self.raw.header(variable.column or name), variable, mode)
+            if series.unit and variable.unit:  # What its cells say of themselves counts most.
+                variable = attrs.evolve(variable, column_unit=series.unit)
         else:
             series = self.evaluate(variable.formula)
-        if variable.column_unit:
-            factor, offset = variable.conversion(name)
-            values = series.values * factor + offset
-            units = variable.quantity_of(name), variable.column_unit, variable.unit or ""
-            compared = beside_cut_offs(series.values, values, *units)
-            series = attrs.evolve(series, kind="number", values=values, compared=compared)
+        if variable.column_unit and variable.unit:
+            try:
+                quantity = variable.quantity_of(name)
+                series = converted(series, quantity, variable.column_unit, variable.unit)
+            except InputError as error:
+                raise InputError(*error.under(name)) from None
         if variable.range:
             (low, high), values = variable.range, series.values
             outside = (values < low) | (values > high)
@@ -165,11 +166,5 @@ class Reader:
                 self._flaws.append(Flaw(name, None, outside, why, values))
                 series = attrs.evolve(series, values=np.where(outside, np.nan, values))
         if series.kind != "category" and (mode == "category" or variable.kind == "category"):
-            distinct = np.unique(series.values[~np.isnan(series.values)])
-            codes = np.where(
-                np.isnan(series.values), np.nan, np.searchsorted(distinct, series.values)
-            )
-            series = attrs.evolve(
-                series, kind="category", values=codes, levels=tuple(f"{v:.15g}" for v in distinct)
-            )
-        return attrs.evolve(series, unit=variable.unit or "")
+            series = as_category(series)
+        return attrs.evolve(series, unit=variable.unit or series.unit)

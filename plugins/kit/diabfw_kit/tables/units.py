@@ -73,13 +73,16 @@ _HEADER_UNITS = (
     "%",
 )
 _HUMAN_RANGES: dict[tuple[str | None, str], tuple[float, float]] = {
-    ("age", "years"): (0, 120),
     ("length", "cm"): (20, 250),
+    ("length", "m"): (0.2, 2.5),
+    ("length", "in"): (8, 100),
     ("weight", "kg"): (1, 400),
+    ("weight", "lb"): (2, 880),
     ("hba1c", "%"): (2, 25),
     ("hba1c", "mmol/mol"): (5, 250),
     ("glucose", "mg/dL"): (10, 2000),
     ("glucose", "mmol/L"): (0.5, 110),
+    (None, "years"): (0, 120),
     (None, "kg/m2"): (8, 120),
     (None, "mmHg"): (10, 320),
 }
@@ -95,6 +98,10 @@ _USUAL_MEDIANS: dict[str, dict[str, tuple[float, float]]] = {
     "weight": {"kg": (35, 105), "lb": (125, 260)},
 }
 _SPELLINGS = {
+    **dict.fromkeys(("y", "yr", "yrs", "year"), "years"),
+    "kgs": "kg",
+    "kg/m^2": "kg/m2",
+    "iu/l": "u/l",
     "lbs": "lb",
     "pounds": "lb",
     "inch": "in",
@@ -143,9 +150,8 @@ def unit_in(header: str) -> str | None:
 def human_range(name: str, unit: str) -> tuple[float, float] | None:
     """Bounds wide enough for any living person, where the name and the unit say what is
     measured."""
-    unit = unit or unit_in(name) or ""
-    quantity = "age" if "age" in tokens(name) else guess_quantity(name)
-    return _HUMAN_RANGES.get((quantity, unit)) or _HUMAN_RANGES.get((None, unit))
+    unit = usual_spelling(unit or unit_in(name) or "")
+    return _HUMAN_RANGES.get((guess_quantity(name), unit)) or _HUMAN_RANGES.get((None, unit))
 
 
 def likely_unit(quantity: str, median: float) -> str | None:
@@ -159,6 +165,10 @@ def likely_unit(quantity: str, median: float) -> str | None:
 def unit_key(unit: str) -> str:
     key = fold(unit).replace(" ", "").replace("\N{GREEK SMALL LETTER MU}", "u")
     return _SPELLINGS.get(key, key)
+
+
+def usual_spelling(unit: str) -> str:
+    return next((known for known in _HEADER_UNITS if unit_key(known) == unit_key(unit)), unit)
 
 
 def converter(quantity: str | None, source: str, target: str) -> tuple[float, float]:

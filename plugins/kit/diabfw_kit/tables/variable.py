@@ -27,6 +27,9 @@ class Variable:
     missing: tuple[Label, ...] = option("Codes that mean missing.", ())
     levels: tuple[Label, ...] | None = option("The only answers that it may hold.", None)
     recode: dict[str, Label] = option('Answers to replace; "" makes one missing.', {})
+    overrides_column: bool = option(
+        "Whether `formula` stands where a column of its name disagrees.", False
+    )
 
     def __attrs_post_init__(self) -> None:
         faults = []
