@@ -1,12 +1,20 @@
 """What a saved model remembers of each variable: summaries, never rows."""
 
+import math
+from collections.abc import Callable
+from typing import Literal, TypeAlias
+
 import attrs
 import numpy as np
 
-from diabfw import Column, Features, Floats
+from diabfw import Bools, Column, Features, Floats
 
 _SHARES = (0.005, 0.02, 0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 0.98, 0.995)
 _MOST_ROWS = 200_000
+_MOST_CODES = 11
+_MOST_SPANS = 50
+
+Spans: TypeAlias = tuple[tuple[float, float], ...]
 
 
 @attrs.frozen
@@ -21,22 +29,60 @@ class Profile:
     quantiles: tuple[float, ...] = ()
     """Of the values that are not zero, so that zeros typed for "missing" stretch nothing."""
     whole: bool = False
+    usual: tuple[float, ...] = ()
+    """The range of those values, less any that stand far apart, and rounded outwards."""
+    steps: Literal["", "count", "scale"] = ""
+    """A few whole numbers: a count may go higher, and a scale may not."""
+    oddities: Spans = ()
+    """Values that would be refused, but that the model was trained on."""
+    discarded: Spans = ()
+    """Values outside the recipe's range that the training rows held, and that count as blank."""
+    undefined: bool = False
+    """Whether its formula had no value for some training row that had all its sources."""
 
     def quantile(self, share: float) -> float:
         return self.quantiles[_SHARES.index(share)]
 
-    def fences(self) -> tuple[float, float]:
-        """Wide enough for an unusual patient, and too narrow for another unit or a stray digit."""
-        if not self.quantiles:
-            return -np.inf, np.inf
-        low, median, high = map(self.quantile, (0.02, 0.5, 0.98))
-        if low <= 0:
-            room = 3 * (high - low) or 10 * abs(median)
-            return min(low - room, self.quantiles[0]), max(high + room, self.quantiles[-1])
-        # A long tail, such as insulin's, gets more room than a short one, such as age's.
-        lowest = min(low / max(2.5, (median / low) ** 1.5), self.quantiles[0] / 1.5)
-        highest = max(high * max(4, (high / median) ** 1.5), self.quantiles[-1] * 2)
-        return (0 if self.zeros and lowest < median / 10 else lowest), highest
+
+def spans_of(values: Floats, middle: float) -> Spans:
+    """Each distinct value or, where they are many, one span on each side of the middle."""
+    distinct = np.unique(values)
+    parts = np.split(distinct, [np.searchsorted(distinct, middle)])
+    if len(distinct) <= _MOST_SPANS:
+        parts = list(distinct[:, None])
+    return tuple((float(part[0]), float(part[-1])) for part in parts if len(part))
+
+
+def within(values: Floats, spans: Spans) -> Bools:
+    found = np.zeros(len(values), dtype=bool)
+    for low, high in spans:  # The margin is for a value that went through another unit.
+        found |= (values >= low - 1e-9 * abs(low)) & (values <= high + 1e-9 * abs(high))
+    return found
+
+
+def rounded(value: float, towards: Callable[[float], int], spread: float) -> float:
+    """To two digits of itself or of the spread, whichever is finer."""
+    size = min(abs(value), spread) or abs(value)
+    step = 10.0 ** (math.floor(math.log10(size)) - 1) if size else 1
+    return float(f"{towards(round(value / step, 6)) * step:.12g}")
+
+
+def _usual(values: Floats) -> tuple[float, ...]:
+    distinct = np.unique(values)
+    low, high = np.quantile(values, [0.01, 0.99], method="nearest")
+    is_gap = np.diff(distinct) > ((high - low) / 2 or np.inf)
+    least = distinct[1:][is_gap & (distinct[1:] <= low)].max(initial=distinct[0])
+    most = distinct[:-1][is_gap & (distinct[:-1] >= high)].min(initial=distinct[-1])
+    return rounded(least, math.floor, most - least), rounded(most, math.ceil, most - least)
+
+
+def _steps(column: Column, present: Floats) -> Literal["", "count", "scale"]:
+    codes, counts = np.unique(present, return_counts=True)
+    if column.unit or (codes % 1).any() or codes[0] > 1 or np.ptp(codes) > 2 * _MOST_CODES:
+        return ""
+    # A count starts at nothing and dies away.
+    fills_its_top = counts[-1] >= len(present) * (0.05 if codes[0] == 0 else 0.01)
+    return "scale" if fills_its_top and np.ptp(codes) < _MOST_CODES else "count"
 
 
 def profile(column: Column, values: Floats) -> Profile:
@@ -48,7 +94,7 @@ def profile(column: Column, values: Floats) -> Profile:
     if column.kind != "number":
         counts = np.bincount(present.astype(int), minlength=len(column.levels) or 2)
         return Profile(column, missing, tuple((counts / len(present)).tolist()))
-    others = present[present != 0]
+    others, steps = present[present != 0], _steps(column, present)
     quantiles = np.quantile(others, _SHARES) if len(others) else ()
     return Profile(
         column,
@@ -58,6 +104,8 @@ def profile(column: Column, values: Floats) -> Profile:
         zeros=1 - len(others) / len(present),
         quantiles=tuple(float(f"{value:.4g}") for value in quantiles),
         whole=not (present % 1).any(),
+        usual=_usual(present if steps else others) if len(others) else (),
+        steps=steps,
     )
 
 
