@@ -1,7 +1,7 @@
 """Applies a study's definition to a raw table: who is eligible, the outcome, and the predictors."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 
 import attrs
 import numpy as np
@@ -32,6 +32,7 @@ from diabfw_kit.tables.outcomes import outcome_of
 from diabfw_kit.tables.raw import RawTable
 from diabfw_kit.tables.reader import Flaw, Reader
 from diabfw_kit.tables.variable import Variable
+from diabfw_kit.tables.words import fold
 from diabfw_kit.wording import listing
 
 _MOST_IMPLAUSIBLE = 0.25
@@ -54,8 +55,9 @@ LEFT_OUT = {
 class Given:
     """The variables that a saved model has read from the table, for its validation."""
 
+    predictors: Mapping[str, Series]
     series: Mapping[str, Series]
-    predictors: Sequence[str]
+    """Those that the recipe's rules and formulas may use."""
     others: bool
     """Whether the table's further predictors are wanted too."""
 
@@ -63,7 +65,7 @@ class Given:
 def build_cohort(
     dataset: TableDataset, raw: RawTable, request: DataRequest, given: Given | None = None
 ) -> Cohort:
-    return _CohortBuilder(dataset, raw, request, given or Given({}, (), True)).build()
+    return _CohortBuilder(dataset, raw, request, given or Given({}, {}, True)).build()
 
 
 def _as_tuple(value: object) -> tuple[object, ...]:
@@ -109,15 +111,17 @@ class _CohortBuilder:
         self._check_ranges()
         self._stop_at_faults()
         empty = [name for name, why in self._left_out.items() if why == "empty-column"]
-        columns = {name: self._read(name).values for name in [*predictors, *empty]}
+        columns = {name: each.values for name, each in predictors.items()}
+        columns |= {name: self._read(name).values for name in empty}
         roles.refuse_event_rows(columns, self._kept, awaiting)
         for name, role in roles.roles_of(predictors, self._kept, outcome.values == 1).items():
             self._leave_out(predictors, name, role)
         groups = self._join_identifiers(groups, predictors, outcome.sources)
         self._check_criteria()
-        features, sources = self._features(predictors), self._ingredients(list(predictors))
+        own = [name for name in predictors if name not in self._given.predictors]
+        features, sources = self._features(predictors), self._ingredients(own)
         ingredients = self._features(sources)
-        described = () if self._given.series else features.columns + ingredients.columns
+        described = () if self._given.predictors else features.columns + ingredients.columns
         return Cohort(
             predictors=features,
             outcome=outcome.values[self._kept].astype(np.int64),
@@ -232,9 +236,10 @@ class _CohortBuilder:
         dropped, allowed = set(map(read.resolve, dataset.drop)), self._allowed()
         dropped |= {read.raw.find(name) or name for name in dataset.not_predictors} - allowed
         target = read.resolve(dataset.target) if dataset.target else None
-        predictors = {name: self._given.series[name] for name in self._given.predictors}
+        predictors = dict(self._given.predictors)
+        taken = {fold(n) for name, each in predictors.items() for n in (name, *each.sources)}
         for name in (dataset.variables or read.raw.columns) if self._given.others else ():
-            if name in dropped or name == target or read.resolve(name) in predictors:
+            if name in dropped or name == target or fold(name) in taken:
                 continue
             with self._at(f"variables.{name}" if dataset.variables else ""):
                 series = read(name)
@@ -271,7 +276,7 @@ class _CohortBuilder:
 
     def _leave_out(self, predictors: dict[str, Series], name: str, reason: str) -> None:
         is_derived = self._dataset.variables.get(name, Variable()).formula
-        if name not in self._allowed() and not is_derived and name not in self._given.series:
+        if name not in self._allowed() and not is_derived and name not in self._given.predictors:
             del predictors[name]
             self._left_out[name] = reason
 

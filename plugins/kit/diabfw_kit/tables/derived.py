@@ -27,7 +27,9 @@ def sources_of(name: str, variable: Variable) -> list[str]:
 
 def with_own_columns(variables: Mapping[str, Variable]) -> dict[str, Variable]:
     own = [name for name, each in variables.items() if own_column(name) in sources_of(name, each)]
-    return {own_column(name): Variable(column=name) for name in own} | dict(variables)
+    return {
+        own_column(name): Variable(column=name, label=variables[name].label) for name in own
+    } | dict(variables)
 
 
 def disagree(given: Floats, computed: Floats) -> Bools:

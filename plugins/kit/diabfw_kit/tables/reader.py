@@ -30,6 +30,26 @@ class Flaw:
     """The variable's values before those outside its range were made missing."""
 
 
+def type_cells(
+    raw: RawTable, header: str, variable: Variable, style: Style, *, as_labels: bool = False
+) -> Series:
+    """One column, by its labels if it has any."""
+    if header in raw.unusable:
+        raise InputError(raw.unusable[header])
+    if header not in raw.labels:
+        return type_column(raw.columns[header], variable, style, as_labels=as_labels)
+    shown = as_shown(raw.columns[header], raw.labels[header], variable)
+    style = attrs.evolve(style, decimal=".")
+    series = type_column(shown.column, variable, style, as_labels=bool(as_labels or shown.order))
+    if len(series.levels) > 2 and variable.levels is None and shown.order:
+        codes = dict.fromkeys(map(series.code_of, shown.order)) | dict.fromkeys(
+            range(len(series.levels))
+        )
+        ordered = tuple(series.levels[code] for code in codes if code is not None)
+        series = type_column(shown.column, attrs.evolve(variable, kind=None, levels=ordered), style)
+    return attrs.evolve(series, spellings=shown.spellings)
+
+
 class Reader:
     def __init__(
         self,
@@ -112,35 +132,15 @@ class Reader:
         return series
 
     def _column(self, name: str, header: str, variable: Variable, mode: str) -> Series:
-        if header in self.raw.unusable:
-            raise InputError(self.raw.unusable[header])
         if mode == "category" and not variable.range and not variable.column_unit:
             variable = attrs.evolve(variable, kind="category")
         variable = attrs.evolve(
             variable, missing=variable.missing + self._style.missing_codes(header)
         )
-        if header in self.raw.labels:
-            series = self._labelled(header, variable, mode)
-        else:
-            column = self.raw.columns[header]
-            series = type_column(column, variable, self._style, as_labels=bool(mode))
+        series = type_cells(self.raw, header, variable, self._style, as_labels=bool(mode))
         if series.unreadable is not None and series.unreadable.any():
             self._flaws.append(Flaw(name, header, series.unreadable, series.why))
         return attrs.evolve(series, sources=frozenset([header]), unreadable=None)
-
-    def _labelled(self, header: str, variable: Variable, mode: str) -> Series:
-        shown = as_shown(self.raw.columns[header], self.raw.labels[header], variable)
-        style = attrs.evolve(self._style, decimal=".")
-        series = type_column(shown.column, variable, style, as_labels=bool(mode or shown.order))
-        if len(series.levels) > 2 and variable.levels is None and shown.order:
-            codes = dict.fromkeys(map(series.code_of, shown.order)) | dict.fromkeys(
-                range(len(series.levels))
-            )
-            ordered = tuple(series.levels[code] for code in codes if code is not None)
-            series = type_column(
-                shown.column, attrs.evolve(variable, kind=None, levels=ordered), style
-            )
-        return attrs.evolve(series, spellings=shown.spellings)
 
     def _variable(self, name: str, mode: str) -> Series:
         variable = self.variables.get(name, Variable())
