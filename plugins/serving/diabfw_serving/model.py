@@ -1,28 +1,29 @@
 """A saved model, ready to score new patients."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import attrs
 import numpy as np
 
 import diabfw
-from diabfw import Features, Floats, Predictor
+from diabfw import Features, Floats, Ints, Predictor
 from diabfw_kit.shapley import shapley_values, spread_of
 from diabfw_kit.tables.files import from_frame, read_table
 from diabfw_kit.tables.raw import RawTable
 from diabfw_serving import archive
-from diabfw_serving.intake import Intake
-from diabfw_serving.screening import Refusals
+from diabfw_serving.intake.reading import Sheet
+from diabfw_serving.intake.taking import Intake, Taken
+from diabfw_serving.patients import table_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _ROWS_AT_ONCE = 16_384
 _BACKGROUND_ROWS = 8
-_REASONS = 3
+MAIN_REASONS, _MOST_REASONS = 3, 12
 
 
 @attrs.frozen
@@ -42,36 +43,33 @@ class Scored:
 
     risk: Floats
     decision: Floats
-    refusals: Refusals
+    sheet: Sheet
     reasons: list[list[Reason]] | None
-
-    def problems(self) -> list[str]:
-        problems = [""] * len(self.risk)
-        for row in np.flatnonzero(self.refusals.refused).tolist():
-            problems[row] = self.refusals.reason(row)
-        return problems
+    """The largest first."""
 
     def columns(self) -> dict[str, Any]:
-        found = {"risk": self.risk, "decision": self.decision, "problem": self.problems()}
+        found: dict[str, Any] = {"risk": self.risk, "decision": self.decision}
+        found |= {"problem": self.sheet.problems.sentences(), "note": self.sheet.notes.sentences()}
         if self.reasons is not None:
-            found["reasons"] = ["; ".join(map(str, each)) for each in self.reasons]
+            found["reasons"] = ["; ".join(map(str, each[:MAIN_REASONS])) for each in self.reasons]
         return found
 
 
 class SavedModel:
-    def __init__(self, about: archive.About, predictor: Predictor) -> None:
-        self.about = about
-        self.predictor = predictor
+    def __init__(
+        self, about: archive.About, predictor: Predictor, path: Path | None = None
+    ) -> None:
+        self.about, self.predictor, self.path = about, predictor, path
         self.intake = Intake(about)
 
     @property
     def variables(self) -> list[str]:
-        return list(self.intake.profiles)
+        return [definition.name for definition in self.intake.predictors]
 
     @property
     def threshold(self) -> float:
         """The risk above which the decision is yes."""
-        return float(self.predictor.risk(np.array([self.predictor.threshold]).clip(0, 1))[0])
+        return self.predictor.cutoff
 
     def predict(
         self,
@@ -79,19 +77,27 @@ class SavedModel:
         *,
         units: Mapping[str, str] | None = None,
         explain: bool = False,
+        decimal: Literal[".", ","] | None = None,
     ) -> "pd.DataFrame":
-        """`risk`, `decision` and `problem` for each row of a DataFrame or a file, or for one
-        mapping.
+        """`risk`, `decision`, `problem` and `note` for each row of a DataFrame or a file, or for
+        one mapping.
 
         A row that cannot be scored safely has no risk, and its `problem` says why. `units` gives
-        the unit of any variable that is not in the model's.
+        the unit of any variable that is not in the one that its name implies.
         """
         import pandas as pd
 
-        frame = pd.DataFrame([data]) if isinstance(data, Mapping) else data
-        raw = self.read(Path(frame)) if isinstance(frame, str | Path) else from_frame(frame)
-        index = frame.index if isinstance(frame, pd.DataFrame) else None
-        return pd.DataFrame(self.score(raw, units or {}, explain=explain).columns(), index)
+        if isinstance(data, Mapping):
+            raw = self.table([data], "the patient")
+        else:
+            raw = self.read(Path(data)) if isinstance(data, str | Path) else from_frame(data)
+        scored = self.score(raw, units or {}, explain=explain, decimal=decimal)
+        return pd.DataFrame(
+            scored.columns(), data.index if isinstance(data, pd.DataFrame) else None
+        )
+
+    def table(self, patients: Sequence[Mapping[str, object]], source: str) -> RawTable:
+        return table_of(patients, source, self.intake.is_read)
 
     def read(
         self, path: Path, *, encoding: str | None = None, sheet: str | None = None
@@ -108,23 +114,20 @@ class SavedModel:
         explain: bool = False,
         decimal: str | None = None,
     ) -> Scored:
-        taken = self.intake.take(raw, units, decimal)
-        accepted = np.flatnonzero(~taken.refusals.refused)
-        rows = taken.features.take(accepted)
-        scores = self._scores(rows)
+        taken = self.intake.take(raw, self.intake.locate(raw, units), decimal)
+        accepted = np.flatnonzero(~taken.sheet.problems.rows)
         risk, decision = np.full((2, raw.rows), np.nan)
-        if len(rows):
-            risk[accepted], decision[accepted] = (
-                self.predictor.risk(scores),
-                self.predictor.decide(scores),
-            )
+        if len(accepted):
+            scores = self.scores(taken.features.take(accepted))
+            risk[accepted] = self.predictor.risk(scores)
+            decision[accepted] = self.predictor.decide(scores)
         reasons: list[list[Reason]] | None = None
         if explain:
-            explained = dict(zip(accepted.tolist(), self._reasons(rows), strict=True))
+            explained = dict(self._reasons(taken, accepted)) if len(accepted) else {}
             reasons = [explained.get(row, []) for row in range(raw.rows)]
-        return Scored(risk, decision, taken.refusals, reasons)
+        return Scored(risk, decision, taken.sheet, reasons)
 
-    def _scores(self, rows: Features) -> Floats:
+    def scores(self, rows: Features) -> Floats:
         chunks = [
             rows.take(slice(at, at + _ROWS_AT_ONCE)) for at in range(0, len(rows), _ROWS_AT_ONCE)
         ]
@@ -135,21 +138,20 @@ class SavedModel:
         with threadpool_limits(1), ThreadPoolExecutor(diabfw.available_cores()) as pool:
             return np.concatenate(list(pool.map(self.predictor.score, chunks)))
 
-    def _reasons(self, rows: Features) -> list[list[Reason]]:
+    def _reasons(self, taken: Taken, rows: Ints) -> Iterator[tuple[int, list[Reason]]]:
         background = self.about.made_up_rows[spread_of(self.about.expected_risks, _BACKGROUND_ROWS)]
         _, changes = shapley_values(
-            lambda each: self.predictor.risk(self._scores(each)), rows, background
+            lambda each: self.predictor.risk(self.scores(each)),
+            taken.features.take(rows),
+            background,
         )
-        return [
-            [
-                Reason(rows.columns[n].name, rows.columns[n].show(values[n]), float(change[n]))
-                for n in order
-                if abs(change[n]) >= 5e-4
-            ]
-            for values, change, order in zip(
-                rows.values, changes, np.argsort(-np.abs(changes))[:, :_REASONS], strict=True
+        for row, change in zip(rows.tolist(), changes, strict=True):
+            order = np.argsort(-np.abs(change))[:_MOST_REASONS]
+            largest = [(self.intake.predictors[n], float(change[n])) for n in order]
+            yield (
+                row,
+                [Reason(d.name, taken.shown(d, row), by) for d, by in largest if abs(by) >= 5e-4],
             )
-        ]
 
 
 def model_file(path: str | Path) -> Path:
@@ -158,6 +160,9 @@ def model_file(path: str | Path) -> Path:
     return path / "model.diabfw" if path.is_dir() else path
 
 
-def load(path: str | Path) -> SavedModel:
-    """Open a model.diabfw, or the one in a run's folder. No code in it is executed."""
-    return SavedModel(*archive.read(model_file(path)))
+def load(path: str | Path, *, trust: bool = False) -> SavedModel:
+    """Open a model.diabfw, or the one in a run's folder. No code in it is executed.
+
+    One that wraps a library's estimator cannot be checked for safety, and opens only with `trust`.
+    """
+    return SavedModel(*archive.read(model_file(path), trust=trust), model_file(path))

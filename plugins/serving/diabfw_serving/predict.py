@@ -31,7 +31,7 @@ def write_risks(file: IO[bytes], raw: RawTable, scored: Scored) -> None:
         name: pa.array(values, from_pandas=True) for name, values in scored.columns().items()
     }
     results["decision"] = pa.array(
-        np.nan_to_num(scored.decision).astype(np.int8), mask=scored.refusals.refused
+        np.nan_to_num(scored.decision).astype(np.int8), mask=scored.sheet.problems.rows
     )
     inputs = {
         f"{name} (input)" if fold(name) in results else name: column

@@ -1,4 +1,4 @@
-"""Options that say how to read a new table."""
+"""Options that the commands share."""
 
 from collections.abc import Callable
 
@@ -34,3 +34,8 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
     ):
         command = decorate(command)
     return command
+
+
+trust_option = click.option(
+    "--trust", is_flag=True, help="Open a model that wraps an estimator, from someone you trust."
+)

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from diabfw import InputError, hookimpl
-from diabfw_serving.commands.options import reading_options
+from diabfw_serving.commands.options import reading_options, trust_option
 
 _REFUSALS_SHOWN = 5
 
@@ -21,12 +21,14 @@ _REFUSALS_SHOWN = 5
 @click.option("--overwrite", is_flag=True, help="Replace earlier risks in that file.")
 @click.option("--explain", is_flag=True, help="Add each row's main reasons.")
 @reading_options
+@trust_option
 def predict(
     model_path: Path,
     file: Path,
     out: Path | None,
     overwrite: bool,
     explain: bool,
+    trust: bool,
     units: dict[str, str],
     encoding: str | None,
     sheet: str | None,
@@ -36,6 +38,7 @@ def predict(
     from diabfw_kit.folders import Destination
     from diabfw_kit.tables.dataset import check_encoding
     from diabfw_kit.tables.files import is_binary_format
+    from diabfw_kit.wording import percent
     from diabfw_serving.model import load, model_file
     from diabfw_serving.predict import write_risks
 
@@ -51,7 +54,7 @@ def predict(
         destination = Destination(
             out.parent, owner, [out.name], name="risks", overwrite=overwrite, inputs=inputs
         )
-    model = load(model_path)
+    model = load(model_path, trust=trust)
     raw = model.read(file, encoding=encoding, sheet=sheet)
     scored = model.score(raw, units, explain=explain, decimal=decimal)
     if out and destination:
@@ -59,10 +62,15 @@ def predict(
             write_risks(written, raw, scored)
     else:
         write_risks(sys.stdout.buffer, raw, scored)
-    if len(refused := scored.refusals.refused.nonzero()[0]):
-        reasons = scored.refusals.shifts or [
-            f"row {row + 1}: {scored.refusals.reason(row)}" for row in refused[:_REFUSALS_SHOWN]
-        ]
+    problems, noted = scored.sheet.problems, int(scored.sheet.notes.rows.sum())
+    cutoff = model.predictor.in_points or f"a risk above {percent(model.threshold)}"
+    click.echo(
+        f"A decision of 1 is {cutoff}.{f' Rows with a note: {noted:,}.' * bool(noted)}", err=True
+    )
+    if len(refused := problems.rows.nonzero()[0]):
+        reasons = [
+            f"{shift} (--unit {shift.variables[0]}=UNIT)" for shift in scored.sheet.shifts
+        ] or [f"row {row + 1}: {problems.sentence(row)}" for row in refused[:_REFUSALS_SHOWN]]
         heading = (
             f"{len(refused):,} of {raw.rows:,} rows got no risk; the column `problem` says why."
         )
