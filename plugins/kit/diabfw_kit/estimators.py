@@ -2,10 +2,12 @@
 
 import sys
 from abc import abstractmethod
+from collections.abc import Iterator
 from importlib import metadata
 from typing import Any, ClassVar
 
 import attrs
+import numpy as np
 
 from diabfw import (
     Classifier,
@@ -20,25 +22,21 @@ from diabfw import (
     to_state,
 )
 from diabfw_kit.logistic import expit
+from diabfw_kit.rows import row_hashes
 
-# skops leaves these out of its own list, because it cannot check their indices.
-_SKLEARN_CONTAINERS = (
-    "sklearn.tree._tree.Tree",
-    "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
-)
+_DEEPEST = 5
 
 
 @attrs.frozen
 class _Dumped:
     skops: bytes
     versions: dict[str, str]
+    holds_rows: bool = True
 
 
 @attrs.frozen(eq=False)
 class FittedEstimator(Scorer):
     estimator: Any
-
-    holds_rows: ClassVar[bool] = True  # Some do, and nothing tells which.
 
     def score(self, features: Features) -> Floats:
         if hasattr(self.estimator, "predict_proba"):
@@ -52,7 +50,28 @@ class FittedEstimator(Scorer):
     def state(self) -> State:
         import skops.io
 
-        return to_state(_Dumped(skops.io.dumps(self.estimator), _versions(self.estimator)))
+        dumped = skops.io.dumps(self.estimator)
+        return to_state(_Dumped(dumped, _versions(self.estimator), self.holds_rows))
+
+
+class _HoldingRows(FittedEstimator):
+    holds_rows: ClassVar[bool] = True
+
+
+def _matrices(held: object, width: int, depth: int = _DEEPEST) -> Iterator[Floats]:
+    if isinstance(held, np.ndarray) and held.dtype.kind == "f":
+        yield from [held] if held.shape[1:] == (width,) else []
+    elif depth:
+        parts = held.values() if isinstance(held, dict) else getattr(held, "__dict__", {}).values()
+        for part in held if isinstance(held, list | tuple) else parts:
+            yield from _matrices(part, width, depth - 1)
+
+
+def _holds_rows(estimator: object, values: Floats) -> bool:
+    """Whether one of its arrays is mostly training rows."""
+    rows = row_hashes(values.astype(np.float32))
+    found = (row_hashes(each.astype(np.float32)) for each in _matrices(estimator, values.shape[1]))
+    return any(len(each) > 2 and np.isin(each, rows).mean() > 0.5 for each in found)
 
 
 class EstimatorClassifier(Classifier):
@@ -60,8 +79,10 @@ class EstimatorClassifier(Classifier):
 
     imports: ClassVar[tuple[str, ...]] = ("sklearn", "scipy")
 
+    needs_trust: ClassVar[bool] = True  # skops cannot check the indices inside a tree.
+
     trusted: ClassVar[tuple[str, ...]] = ()
-    """Qualified names of the types, other than its own, that the fitted estimator holds."""
+    """Qualified names of the types that it holds, other than its own and scikit-learn's."""
 
     @abstractmethod
     def build(self, context: Context) -> object:
@@ -70,7 +91,8 @@ class EstimatorClassifier(Classifier):
     def fit(self, train: Sample, context: Context) -> FittedEstimator:
         estimator: Any = self.build(context)
         estimator.fit(train.features.values, train.outcome)
-        return FittedEstimator(estimator)
+        holds_rows = _holds_rows(estimator, train.features.values)
+        return (_HoldingRows if holds_rows else FittedEstimator)(estimator)
 
     def restore(self, state: State) -> FittedEstimator:
         import skops.io
@@ -81,11 +103,13 @@ class EstimatorClassifier(Classifier):
             raise InputError(f"its {type(blank).__name__} opens only under {needed}; install that")
         own = f"{type(blank).__module__}.{type(blank).__name__}"
         held = skops.io.get_untrusted_types(data=saved.skops)
-        if refused := set(held) - {own, *self.trusted, *_SKLEARN_CONTAINERS}:
+        foreign = {name for name in held if not name.startswith(("sklearn.", "numpy.random."))}
+        if refused := foreign - {own, *self.trusted}:
             raise InputError(
                 f"holds types that its plugin does not trust: {', '.join(sorted(refused))}"
             )
-        return FittedEstimator(skops.io.loads(saved.skops, trusted=held))
+        estimator = skops.io.loads(saved.skops, trusted=held)
+        return (_HoldingRows if saved.holds_rows else FittedEstimator)(estimator)
 
 
 def _versions(estimator: object) -> dict[str, str]:

@@ -22,23 +22,16 @@ from diabfw import (
     Values,
     Versions,
 )
+from diabfw_serving.migration import from_format_1
 from diabfw_serving.profiles import Profile
 
-FORMAT = 1
+FORMAT = 3
 LARGEST_MODEL_BYTES = 2 * 10**9
 _LARGEST_INDEX_BYTES = 10**8
 _CHECKSUM, _INDEX = "sha256", "state.json"
 
 # Processors round differently, which can also tip the odd row over a tree's threshold.
 _TOLERANCE, _SHARE_THAT_MUST_AGREE = 1e-4, 0.9
-
-
-@attrs.frozen
-class TrainingData(DataSummary):
-    fingerprints: str
-    """The hash of fingerprints.npy."""
-    coarse: bool
-    """Whether different patients share their values by chance."""
 
 
 @attrs.frozen
@@ -60,7 +53,8 @@ class About:
     fewest_values: int
     """A row with fewer gets no risk."""
     takes_gaps: bool
-    cohort: TrainingData
+    cohorts: tuple[DataSummary, ...]
+    """The one that it was built on, and then each that it was recalibrated on."""
     performance: Validated
     notes: tuple[str, ...]
     versions: Versions
@@ -122,13 +116,15 @@ def _verify(path: Path) -> None:
             )
 
 
-def read(path: Path) -> tuple[About, Predictor]:
+def read(path: Path, *, trust: bool) -> tuple[About, Predictor]:
     try:
         _verify(path)
         with path.open("rb") as file:
             state = diabfw.read_state(file)
-        about = diabfw.from_state(state["about"], About)
-        predictor = diabfw.restore_predictor(diabfw.from_state(state["predictor"], dict))
+        stored = diabfw.from_state(state["about"], dict)
+        about = diabfw.from_state(from_format_1(stored) if state["format"] == 1 else stored, About)
+        fitted = diabfw.from_state(state["predictor"], dict)
+        predictor = diabfw.restore_predictor(fitted, trust=trust)
         risks = predictor.risk(predictor.score(about.features(about.made_up_rows)))
         if np.mean(np.abs(risks - about.expected_risks) <= _TOLERANCE) < _SHARE_THAT_MUST_AGREE:
             saved_with = {**about.versions.plugins, **about.versions.libraries}

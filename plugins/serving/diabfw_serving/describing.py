@@ -1,0 +1,148 @@
+"""What a model keeps of its study: enough to use it safely, and nothing that names a patient."""
+
+import copy
+import math
+from pathlib import Path
+from typing import Any
+
+import attrs
+import numpy as np
+
+from diabfw import (
+    Cohort,
+    DataSummary,
+    Features,
+    InputError,
+    Predictor,
+    StageError,
+    Values,
+    Versions,
+)
+from diabfw_kit.tables.cells import Series
+from diabfw_serving.archive import About, Validated
+from diabfw_serving.intake.definitions import Definition, definitions_of
+from diabfw_serving.intake.deriving import by_its_formula, has_its_sources
+from diabfw_serving.profiles import Profile, made_up_rows, profile, spans_of
+
+_MADE_UP_ROWS = 64
+_NOT_THE_MODELS = ("paper", "outputs", "listeners", "writers", "audits", "analyses")
+
+
+def with_expected_risks(about: About, predictor: Predictor) -> About:
+    risks = predictor.risk(predictor.score(about.features(about.made_up_rows)))
+    return attrs.evolve(about, expected_risks=risks)
+
+
+def shareable_summary(summary: DataSummary, cohort: Cohort) -> DataSummary:
+    def unnamed(label: str) -> str:
+        name, _, rule = label.partition(": ")
+        return f"{name}: a list of patients" if rule in cohort.private else label
+
+    return attrs.evolve(
+        summary,
+        positive="as the study defined them"
+        if summary.positive in cohort.private
+        else summary.positive,
+        flow=tuple(attrs.evolve(step, label=unnamed(step.label)) for step in summary.flow),
+    )
+
+
+def _shareable_recipe(recipe: Values, cohort: Cohort) -> dict[str, Any]:
+    """Without the folder that the data was in, or an expression that names patients."""
+    document: dict[str, Any] = copy.deepcopy(dict(recipe))
+    data = document["data"]
+    for table in (data, *data.get("join", ())):
+        if "path" in table:
+            table["path"] = Path(table["path"]).name
+    named = [name for name, rule in data.get("include", {}).items() if rule in cohort.private]
+    for name in named:
+        del data["include"][name]
+    for name in [
+        n for n, v in data.get("variables", {}).items() if v.get("formula") in cohort.private
+    ]:
+        del data["variables"][name]
+    if data.get("outcome") in cohort.private:
+        data["outcome"] = None
+    return {key: value for key, value in document.items() if key not in _NOT_THE_MODELS}
+
+
+def _takes_gaps(predictor: Predictor, rows: Features) -> bool:
+    try:
+        predictor.score(Features(np.full_like(rows.values, np.nan), rows.columns))
+    except (InputError, StageError):
+        return False
+    return True
+
+
+def _plain_variables(features: Features) -> dict[str, dict[str, Any]]:
+    """For a dataset plugin that does not say how its columns were read."""
+    return {
+        column.name: {"kind": "date" if column.unit == "date" else column.kind}
+        | ({"levels": column.levels} if column.levels else {})
+        | ({"unit": column.unit} if column.unit else {})
+        for column in features.columns
+    }
+
+
+def _tolerant(definition: Definition, series: dict[str, Series], cohort: Cohort) -> Profile:
+    """Its profile, with all that it takes for no training row to be refused."""
+    known, limits, values = definition.profile, definition.limits, series[definition.name].values
+    if definition.formula:
+        gaps = np.isnan(by_its_formula(definition, series, len(cohort)).values)
+        is_undefined = (gaps & has_its_sources(definition, series, len(cohort))).any()
+        known = attrs.evolve(known, undefined=bool(is_undefined))
+    if definition.variable.kind != "number":
+        return known
+    values = np.unique(values[~np.isnan(values)])
+    refused = limits.is_impossible(values)
+    for unit in {definition.unit, definition.header_unit}:
+        given = limits.out_of(values, unit)
+        refused |= limits.is_a_code(given.round(6), values) | limits.is_in_another_unit(given, unit)
+    return attrs.evolve(
+        known,
+        oddities=spans_of(values[refused], known.mean),
+        discarded=spans_of(cohort.out_of_range.get(definition.name, np.empty(0)), known.mean),
+    )
+
+
+def _with_tolerances(about: About, cohort: Cohort) -> About:
+    definitions = definitions_of(about)
+    series = {
+        column.name: Series(
+            column.kind, values, column.levels, spellings=definitions[column.name].spellings
+        )
+        for features in filter(None, [cohort.predictors, cohort.ingredients])
+        for column, values in zip(features.columns, features.values.T, strict=True)
+    }
+    found = {name: _tolerant(each, series, cohort) for name, each in definitions.items()}
+    return attrs.evolve(
+        about,
+        profiles=tuple(found[each.column.name] for each in about.profiles),
+        ingredients=tuple(found[each.column.name] for each in about.ingredients),
+    )
+
+
+def _profiles(features: Features | None) -> tuple[Profile, ...]:
+    return tuple(map(profile, features.columns, features.values.T)) if features else ()
+
+
+def describe(cohort: Cohort, predictor: Predictor, recipe: Values) -> About:
+    """All but what only a run's record holds."""
+    profiles, values = _profiles(cohort.predictors), cohort.predictors.values
+    rows, fewest = made_up_rows(profiles, _MADE_UP_ROWS), np.sum(~np.isnan(values), axis=1).min()
+    about = About(
+        title="",
+        recipe=_shareable_recipe(recipe, cohort),
+        variables=cohort.variables or _plain_variables(cohort.predictors),
+        profiles=profiles,
+        ingredients=_profiles(cohort.ingredients),
+        fewest_values=max(1, min(math.ceil(len(profiles) / 2), int(fewest))),
+        takes_gaps=_takes_gaps(predictor, rows),
+        cohorts=(),
+        performance=Validated({}, {}),
+        notes=(),
+        versions=Versions("", "", {}, {}),
+        made_up_rows=rows.values,
+        expected_risks=np.empty(0),
+    )
+    return with_expected_risks(_with_tolerances(about, cohort), predictor)
