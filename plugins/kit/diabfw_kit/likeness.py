@@ -37,11 +37,11 @@ class Likeness:
     places: Floats
     tied: Floats
     among: int
-    """The first so many rows set the scale, and may be matches."""
+    """The first so many rows may be matches."""
 
     @classmethod
     def of(cls, features: Features, among: int | None = None) -> Self:
-        places, tied = (each.T for each in rank_scale(features.values, among))
+        places, tied = (each.T for each in rank_scale(features.values))
         for place, column, values in zip(places, features.columns, features.values.T, strict=True):
             place[:] = values if column.kind == "category" else 2 * place
         return cls(places, tied, among or len(features))

@@ -57,16 +57,14 @@ def count_distinct(values: Ints | Floats) -> int:
     return len(np.unique_counts(values).counts)
 
 
-def rank_scale(values: Floats, among: int | None = None) -> tuple[Floats, Floats]:
-    """Each value's place in its column, from 0 to 1, and the share that ties with it, `among` the
-    first so many rows."""
+def rank_scale(values: Floats) -> tuple[Floats, Floats]:
+    """Each value's place in its column, from 0 to 1, and the share that ties with it."""
     middle, tied = np.full((2, *values.shape[::-1]), np.nan, np.float32)
     for column, place, share in zip(values.T, middle, tied, strict=True):
         known = ~np.isnan(column)
-        distinct, level = np.unique(column[known], return_inverse=True)
-        counts = np.bincount(level[: known[:among].sum()], minlength=len(distinct))
-        share[known] = counts[level] / max(counts.sum(), 1)
-        place[known] = (counts.cumsum() - counts / 2)[level] / max(counts.sum(), 1)
+        _, level, counts = np.unique(column[known], return_inverse=True, return_counts=True)
+        share[known] = counts[level] / max(known.sum(), 1)
+        place[known] = (counts.cumsum() - counts / 2)[level] / max(known.sum(), 1)
     return middle.T, tied.T
 
 

@@ -1,0 +1,1 @@
+"""Scores a saved model, unchanged, on a second cohort."""
