@@ -89,6 +89,8 @@ def assess(
     validation: Validation,
     *,
     title: str,
+    needs: Sequence[str] = (),
+    comparators: Sequence[str] = (),
     out: str | Path | None = None,
     overwrite: bool = False,
     inputs: Iterable[Path] = (),
@@ -97,10 +99,14 @@ def assess(
 ) -> Run:
     """Score a fitted model, unchanged, on every row of a cohort, and write a run's folder.
 
-    `recipe` is the model's own, and `tables` are kept beside those of its analyses.
+    `recipe` is the model's own, and `tables` are kept beside those of its analyses. `needs` are
+    the model's predictors, where the cohort has more. `comparators` are further results of the
+    recipe, which are cross-validated on the cohort.
     """
     assert isinstance(model, FittedPredictor)
-    plan = Plan(to_validate(recipe, cohort), True, model)
+    plan = Plan(
+        to_validate(recipe, cohort, comparators), True, attrs.evolve(model, needs=tuple(needs))
+    )
     place = open_folder(plan, out, overwrite, inputs)
 
     def extra(run: Run, view: RunView) -> None:

@@ -102,12 +102,17 @@ def _prepare(recipe: Recipe, frame: "pd.DataFrame | None") -> Study:
     return Study(recipe, cohort, tuple(splits), removed, as_read, tuple(ran))
 
 
-def to_validate(recipe: Recipe, cohort: Cohort) -> Study:
+def to_validate(recipe: Recipe, cohort: Cohort, comparators: Collection[str]) -> Study:
     """Every row is tested, on the primary result as it was saved."""
-    recipe, everyone = recipe.only([recipe.primary], members=False), np.arange(len(cohort))
-    cohort, nodes = grouped(recipe.audits, cohort), nodes_of(recipe.results.values())
-    ran = [*described(filter(None, [recipe.data, recipe.decider]))]
-    ran += [part for node in nodes for part in parts_of(node)]
+    recipe = recipe.only([recipe.primary, *comparators], members=False)
+    cohort, everyone = (
+        _audited(recipe.audits, grouped(recipe.audits, cohort)),
+        np.arange(len(cohort)),
+    )
+    if faults := _giveaways(cohort):
+        raise InputError(*faults)
+    ran = [*described(filter(None, [recipe.data, *recipe.audits, recipe.decider]))]
+    ran += [part for node in nodes_of(recipe.results.values()) for part in parts_of(node)]
     return Study(recipe, cohort, (Split(everyone[:0], everyone),), (0,), cohort, tuple(ran))
 
 

@@ -19,5 +19,6 @@ def diabfw_defaults() -> Defaults:
             "mixed_units",
             "uninformative",
             "sample_size",
+            "balanced",
         )
     )

@@ -50,8 +50,7 @@ def rows_needed(parameters: int, prevalence: float, explained: float | None = No
 
 @attrs.frozen
 class SampleSize(Audit):
-    """Reports too few cases for the predictors by Riley's criteria, and exactly balanced
-    classes."""
+    """Reports too few cases for the predictors, by Riley's criteria."""
 
     def examine(self, cohort: Cohort) -> Iterator[Finding]:
         share, patients = float(cohort.outcome.mean()), count_distinct(cohort.groups)
@@ -65,7 +64,14 @@ class SampleSize(Audit):
                 f"could. The table has {patients:,} with about {round(patients * share):,}. Use "
                 "fewer predictors, or expect overfitting.",
             )
-        if share == 0.5 and cohort.prevalence is None:
+
+
+@attrs.frozen
+class Balanced(Audit):
+    """Reports exactly balanced classes, where the recipe gives no prevalence."""
+
+    def examine(self, cohort: Cohort) -> Iterator[Finding]:
+        if cohort.outcome.mean() == 0.5 and cohort.prevalence is None:
             yield Finding(
                 "balanced-classes",
                 "Exactly half of the rows are cases, so the table was probably sampled by "

@@ -23,6 +23,9 @@ _WARNINGS = (
     "as-published",
     "rows-shared-with-training",
     "overlap-not-checked",
+    "rows-refused",
+    "prevalence-kept",
+    "model-not-saved",
     "analysis-failed",
     "too-good",
 )

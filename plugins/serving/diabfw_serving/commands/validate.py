@@ -7,7 +7,7 @@ import click
 
 from diabfw import hookimpl
 from diabfw_kit.terminal import describe_results
-from diabfw_serving.commands.options import reading_options
+from diabfw_serving.commands.options import reading_options, trust_option
 
 
 @click.command()
@@ -25,14 +25,22 @@ from diabfw_serving.commands.options import reading_options
     "--run",
     type=Path,
     metavar="DIR",
-    help="The training run, for its fingerprints. [default: the model's folder]",
+    help="The model's run, which leads to its tables. [default: the model's folder]",
+)
+@click.option(
+    "--trained-on", type=Path, metavar="FILE", multiple=True, help="A table that shaped the model."
+)
+@click.option("--prevalence", type=float, metavar="RATE", help="That of this cohort's population.")
+@click.option(
+    "--allow", metavar="NAME", multiple=True, help="A column or a code of the audit's to pass."
 )
 @reading_options
+@trust_option
 def validate(model_path: Path, source: str, **options: Any) -> None:
     """Score a saved model on a second cohort, with the full report."""
-    from diabfw_serving import validation
+    from diabfw_serving.validation import validating
 
-    finished = validation.validate(model_path, source, **options)
+    finished = validating.validate(model_path, source, **options)
     click.echo(f"{describe_results(finished.record)}\n\nWritten to {finished.folder}")
 
 

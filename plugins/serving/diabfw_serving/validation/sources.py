@@ -1,0 +1,70 @@
+"""The `[data]` table of a cohort that comes as a bare file or a DataFrame."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
+
+from diabfw import InputError
+from diabfw_kit.tables.expressions import Expression
+from diabfw_kit.tables.files import from_frame
+from diabfw_kit.tables.raw import RawTable
+from diabfw_kit.tables.words import fold
+from diabfw_serving.model import SavedModel
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Table: TypeAlias = Union[str, Path, "pd.DataFrame"]
+
+_OUTCOME_KEYS = ("target", "positive", "negative", "outcome", "include", "group")
+
+
+def _study(trained: Mapping[str, Any], raw: RawTable, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The training recipe's outcome and rules, unless a target is given."""
+    study = {key: trained[key] for key in _OUTCOME_KEYS if trained.get(key) not in (None, {})}
+    if "target" in given:
+        is_same = given["target"] == study.get("target")
+        return {key: study[key] for key in study.keys() & {"positive", "negative"} if is_same}
+    if trained["use"] != "table" or not study.keys() & {"target", "outcome"}:
+        raise InputError(f"name the outcome's column in {raw.source} with --target")
+    if not raw.find(study.get("group", "")):
+        study.pop("group", None)
+    return study
+
+
+def _helpers(
+    variables: Mapping[str, Any], study: Mapping[str, Any], own: set[str]
+) -> dict[str, Any]:
+    """The training recipe's variables that the outcome and the rules need, besides the model's."""
+    texts = filter(None, [study.get("outcome"), *study.get("include", {}).values()])
+    needed = [study.get("target", ""), *(name for text in texts for name in Expression(text).names)]
+    declared, found = {fold(name): name for name in variables}, {}
+    for name in (declared.get(fold(each)) for each in needed):
+        if name and name not in found and name not in own:
+            found[name] = variables[name]
+            needed += Expression(variables[name].get("formula") or "0").names
+    return found
+
+
+def data_of(
+    model: SavedModel, table: Table, given: Mapping[str, Any], units: Mapping[str, str]
+) -> dict[str, Any]:
+    trained, place = model.about.recipe["data"], {}
+    if isinstance(table, str | Path):
+        raw = model.read(Path(table), encoding=given.get("encoding"), sheet=given.get("sheet"))
+        place["path"] = str(Path(table).resolve())
+    else:
+        raw = from_frame(table)
+    variables: dict[str, Any] = {}
+    for name, found in model.intake.locate(raw, units).items():
+        variables[name] = {"column": found.header}
+        if found.declared:
+            model.intake.check_units({name: found})
+            variables[name] |= {
+                "column_unit": found.declared,
+                "unit": model.intake.definitions[name].unit,
+            }
+    study = _study(trained, raw, given)
+    variables |= _helpers(trained.get("variables", {}), study, set(model.intake.definitions))
+    styles = {key: trained[key] for key in ("missing", "date_format") if trained.get(key)}
+    return {"use": "table", **place, **styles, **study, **given, "variables": variables}
