@@ -1,102 +1,97 @@
-"""The form's fields, and what its page says about the model."""
+"""The form. An answer is a page of its own, which is shown once and cannot be typed over."""
 
-import math
+import asyncio
+import datetime
+import secrets
 from typing import Any
+from urllib.parse import parse_qsl
 
-import attrs
+from fastapi import APIRouter, Request
+from fastapi.responses import HTMLResponse, RedirectResponse
 
-from diabfw_kit.frames import cells_of
-from diabfw_kit.tables.units import UNITS, unit_key
+from diabfw import InputError
+from diabfw_serving.intake.remarks import Remark
 from diabfw_serving.model import SavedModel
-from diabfw_serving.screening import limits
+from diabfw_serving.web.fields import description_of, fields_of
+from diabfw_serving.web.pages import TEMPLATES
 
-_SHOWN_METRICS = {
-    "auc": "AUC",
-    "sensitivity": "Sensitivity",
-    "specificity": "Specificity",
-    "precision": "Positive predictive value",
-}
+_SECONDS_KEPT = 30
+_MOST_KEPT = 1000
+_LONGEST_ANSWER = 100
 
 
-@attrs.frozen
-class Field:
-    name: str
-    label: str
-    kind: str
-    choices: tuple[str, ...] = ()
-    units: tuple[str, ...] = ()
-    """The model's own unit first."""
-    low: float | None = None
-    high: float | None = None
+class Form:
+    def __init__(self, model: SavedModel) -> None:
+        self._model, self._about = model, description_of(model)
+        self._by_variable = fields_of(model)
+        self._fields = list({field.name: field for field in self._by_variable.values()}.values())
+        self._choices = {choice for field in self._fields for choice in field.choices}
+        self._waiting: dict[str, str] = {}
 
-    @property
-    def hint(self) -> str:
-        if self.low is None or self.high is None:
-            return ""
-        return f"{self.low:g} to {self.high:g} {self.units[0] if self.units else ''}".strip()
-
-
-def _inwards(value: float, towards: Any) -> float:
-    """Rounded to two digits, so that what is shown is accepted."""
-    step = 10.0 ** (math.floor(math.log10(abs(value))) - 1) if value else 1
-    return float(f"{towards(value / step) * step:.2g}")
-
-
-def fields_of(model: SavedModel) -> list[Field]:
-    """What a person is asked: each variable, or the sources of a derived one."""
-    intake, found = model.intake, []
-    for name, variable in intake.variables.items():
-        if name in intake.sources and name not in intake.sources[name]:
-            continue
-        choices = (
-            ("no", "yes") if variable.kind == "binary" else tuple(map(str, variable.levels or ()))
+    def page(self, template: str = "form.html", **shown: Any) -> str:
+        shown = {"given": {}, "problems": [], "faulty": set()} | shown
+        return TEMPLATES.get_template(template).render(
+            about=self._about, fields=self._fields, **shown
         )
-        units = [variable.unit] if variable.unit and variable.kind != "date" else []
-        known = list(UNITS[variable.quantity]) if variable.quantity and units else []
-        if known and unit_key(units[0]) in map(unit_key, known):
-            units += [unit for unit in known[:3] if unit_key(unit) != unit_key(units[0])]
-        bounds, profile = variable.range, intake.every_profile.get(name)
-        if (
-            not bounds
-            and profile
-            and profile.quantiles
-            and variable.kind != "date"
-            and not variable.formula
-        ):
-            low, high = limits(name, profile, variable)
-            bounds = (
-                0 if profile.zeros and low > 0 else _inwards(low, math.ceil),
-                _inwards(high, math.floor),
+
+    def _labelled(self, remark: Remark) -> str:
+        definitions = self._model.intake.definitions
+        labels = tuple(definitions[name].label for name in remark.variables)
+        return str(Remark(labels, remark.text))
+
+    def answer(self, given: dict[str, str]) -> str:
+        if "change" in given:
+            return self.page(given=given)
+        patient, units = {}, {}
+        for number, field in enumerate(self._fields):
+            patient[field.name] = given.get(f"value{number}", "")
+            # The preselected unit is no declaration, as a bare header is none in a file.
+            if (unit := given.get(f"unit{number}", "")) in field.units[1:]:
+                units[field.name] = unit
+        try:
+            scored = self._model.score(
+                self._model.table([patient], "the form"), units, explain=True
             )
-        found.append(
-            Field(
-                name,
-                variable.label or name.replace("_", " "),
-                variable.kind or "number",
-                choices,
-                tuple(units),
-                *(bounds or ()),
+        except InputError as error:
+            return self.page(given=given, problems=[str(error)])
+        if problems := list(scored.sheet.problems.of(0)):
+            names = (name for problem in problems for name in problem.variables)
+            faulty = {self._by_variable[name].name for name in names if name in self._by_variable}
+            return self.page(
+                given=given, problems=list(map(self._labelled, problems)), faulty=faulty
             )
+        return self.page(
+            "result.html",
+            given=given,
+            risk=scored.risk[0],
+            decision=scored.decision[0],
+            notes=list(map(self._labelled, scored.sheet.notes.of(0))),
+            reasons=[
+                (self._model.intake.definitions[r.variable].label, r)
+                for r in (scored.reasons or [[]])[0]
+            ],
+            time=f"{datetime.datetime.now().astimezone():%Y-%m-%d at %H:%M:%S %Z}",
         )
-    return found
 
+    def router(self) -> APIRouter:
+        router = APIRouter(include_in_schema=False)
 
-def description_of(model: SavedModel) -> dict[str, Any]:
-    about = model.about
-    metrics = about.performance.metrics
-    return {
-        "title": about.title,
-        "threshold": model.threshold,
-        "built_on": {
-            key: getattr(about.cohort, key) for key in ("rows", "cases", "positive", "prevalence")
-        }
-        | {"eligibility": [step.label for step in about.cohort.flow if ": " in step.label]},
-        "performance": {
-            label: cells_of(metrics[key])
-            for key, label in _SHOWN_METRICS.items()
-            if key in metrics and metrics[key].low is not None
-        },
-        "notes": list(about.notes),
-        "variables": [attrs.asdict(field) for field in fields_of(model)],
-        "disclaimer": "This is a research tool. It does not give a diagnosis.",
-    }
+        @router.get("/")
+        async def show(once: str = "") -> HTMLResponse:
+            return HTMLResponse(self._waiting.pop(once, None) or self.page(is_gone=bool(once)))
+
+        # A browser that is sent on to the answer can neither post it again nor fail on Back.
+        @router.post("/")
+        async def post(request: Request) -> RedirectResponse:
+            pairs = parse_qsl((await request.body()).decode("latin-1"))
+            if any(
+                len(value) > _LONGEST_ANSWER for _, value in pairs if value not in self._choices
+            ):
+                raise InputError(f"an answer may have {_LONGEST_ANSWER} characters")
+            self._waiting[key := secrets.token_urlsafe()] = self.answer(dict(pairs))
+            if len(self._waiting) > _MOST_KEPT:
+                del self._waiting[next(iter(self._waiting))]
+            asyncio.get_running_loop().call_later(_SECONDS_KEPT, self._waiting.pop, key, None)
+            return RedirectResponse(f"?once={key}", 303)
+
+        return router
