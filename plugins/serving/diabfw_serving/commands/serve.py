@@ -1,11 +1,14 @@
 """`diabfw serve`."""
 
+import os
 import socket
 from pathlib import Path
+from typing import TextIO
 
 import click
 
 from diabfw import InputError, hookimpl
+from diabfw_serving.commands.options import trust_option
 
 _SHORTEST_TOKEN = 16
 
@@ -23,11 +26,12 @@ _SHORTEST_TOKEN = 16
     help="0 picks a free one.",
 )
 @click.option(
-    "--token",
-    envvar="DIABFW_TOKEN",
-    show_envvar=True,
-    help="The password that every request must carry.",
+    "--token-file",
+    type=click.File(encoding="utf-8-sig", errors="replace"),
+    metavar="FILE",
+    help="Holds the password that every request must carry. [default: DIABFW_TOKEN]",
 )
+@click.option("--token", hidden=True)
 @click.option(
     "--allow-host",
     "names",
@@ -35,23 +39,34 @@ _SHORTEST_TOKEN = 16
     multiple=True,
     help="A further name that clients reach it by.",
 )
+@trust_option
 def serve(
-    model_path: Path, host: str, port: int, token: str | None, names: tuple[str, ...]
+    model_path: Path,
+    host: str,
+    port: int,
+    token_file: TextIO | None,
+    token: str | None,
+    names: tuple[str, ...],
+    trust: bool,
 ) -> None:
     """Serve a model as a web form and a JSON API."""
     from diabfw_serving.web.guard import Guard, is_loopback
 
-    if not is_loopback(host) and not token:
-        fix = f"set DIABFW_TOKEN to a secret of {_SHORTEST_TOKEN} characters or more"
+    fix = f"put a secret of {_SHORTEST_TOKEN} characters or more in DIABFW_TOKEN or --token-file"
+    if token is not None:
+        raise InputError(f"anyone on this machine can read a token in a command; {fix}")
+    token = token_file.read(10_000) if token_file else os.environ.get("DIABFW_TOKEN")
+    if token is None and not is_loopback(host):
         raise InputError(f"--host {host} lets other machines in, so it needs a token; {fix}")
-    if token is not None and len(token) < _SHORTEST_TOKEN:
-        raise InputError(f"the token must have at least {_SHORTEST_TOKEN} characters")
+    if token is not None and len(token := token.strip()) < _SHORTEST_TOKEN:
+        raise InputError(f"the token is blank or too short; {fix}")
     import uvicorn
 
     from diabfw_serving.model import load
     from diabfw_serving.web.app import create_app
+    from diabfw_serving.web.connections import Impatient
 
-    app = Guard(create_app(load(model_path)), host, names, token)
+    app = Guard(create_app(load(model_path, trust=trust)), host, names, token)
     try:
         listening = socket.create_server(
             (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
@@ -73,7 +88,8 @@ def serve(
         server_header=False,
         lifespan="off",
         ws="none",
-        limit_concurrency=512,
+        http=Impatient,
+        timeout_graceful_shutdown=5,
     )
     uvicorn.Server(config).run([listening])
 

@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import hashlib
 import hmac
 import ipaddress
 import logging
@@ -9,16 +10,19 @@ from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import JSONResponse
+from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from diabfw_serving.web.pages import SCRIPT, TEMPLATES
+
 LARGEST_REQUEST_BYTES = 2_000_000
+_SCRIPT_HASH = base64.b64encode(hashlib.sha256(SCRIPT.encode()).digest()).decode()
 
 _HEADERS = {
     "Cache-Control": "no-store",
     "Content-Security-Policy": (
         "default-src 'none'; style-src 'unsafe-inline'; img-src data:; form-action 'self'; "
-        "frame-ancestors 'none'"
+        f"frame-ancestors 'none'; script-src 'sha256-{_SCRIPT_HASH}'"
     ),
     "Referrer-Policy": "no-referrer",
     "X-Content-Type-Options": "nosniff",
@@ -69,20 +73,28 @@ class Guard:
                 MutableHeaders(scope=message).update(_HEADERS)
             await send(message)
 
-        async def refuse(status: int, why: str, headers: dict[str, str] | None = None) -> None:
-            await JSONResponse({"detail": why}, status, headers)(scope, receive, send_with_headers)
+        async def refuse(status: int, why: str, extra: dict[str, str] | None = None) -> None:
+            response: Response = JSONResponse({"detail": why}, status, extra)
+            if "text/html" in headers.get("accept", ""):
+                page = TEMPLATES.get_template("refusal.html").render(why=why)
+                response = HTMLResponse(page, status, extra)
+            await response(scope, receive, send_with_headers)
 
         headers = Headers(scope=scope)
         if not self._host_is_ours(headers.get("host", "")):
             return await refuse(400, "unknown Host; start the server with --allow-host NAME")
         if not self._is_authorised(headers.get("authorization", "")):
             return await refuse(
-                401, "this server needs its token", {"WWW-Authenticate": 'Basic realm="diabfw"'}
+                401,
+                "this server needs its token; in a browser, reload and give it as the password",
+                {"WWW-Authenticate": 'Basic realm="diabfw"'},
             )
         body, more = bytearray(), int(headers.get("content-length", 0)) <= LARGEST_REQUEST_BYTES
         too_large = not more
         while more and not too_large:
             message = await receive()
+            if message["type"] == "http.disconnect":
+                return None
             body += message.get("body", b"")
             more, too_large = message.get("more_body", False), len(body) > LARGEST_REQUEST_BYTES
         if too_large:
