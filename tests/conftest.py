@@ -83,4 +83,8 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+        yield playwright.chromium.launch(
+            executable_path=path,
+            args=["--disable-quic"],
+            ignore_default_args=["--disable-back-forward-cache"],
+        )

@@ -1,13 +1,21 @@
+import asyncio
 import contextlib
-import os
-import subprocess
+import functools
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import httpx
 import numpy as np
 import pytest
-from helpers import COMMAND, cli, clinic, recipe, trained
+import uvicorn
+from clinics import serving
+from helpers import cli, clinic, recipe, trained
+from uvicorn.server import ServerState
 
 import diabfw
+from diabfw_serving.web import connections
+from diabfw_serving.web.guard import Guard
 
 PATIENT = {"age": 61, "glucose": 163.7, "cholesterol": None, "sex": "female", "smoker": True}
 
@@ -17,27 +25,6 @@ def folder(tmp_path_factory):
     return trained(
         recipe(title="<b>Clinic</b>"), clinic(), tmp_path_factory.mktemp("served")
     ).folder
-
-
-@contextlib.contextmanager
-def serving(folder, **environment):
-    """A client of the installed command; afterwards, `log` is all that the server printed."""
-    command = [COMMAND, "serve", folder / "model.diabfw", "--port=0"]
-    with subprocess.Popen(
-        command,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        env=os.environ | environment,
-    ) as server:
-        try:
-            with httpx.Client(
-                base_url=server.stdout.readline().split()[-1], trust_env=False, timeout=60
-            ) as client:
-                yield client
-        finally:
-            server.terminate()
-        client.log = server.stdout.read()
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +45,7 @@ def test_the_api_gives_the_same_risks_for_one_patient_or_a_batch(client, folder)
     *good, bad = client.post("/api/predict", json={"patients": patients}).json()["results"]
     np.testing.assert_allclose([each["risk"] for each in good], model.predict(table).risk)
     assert bad["risk"] is None
-    assert "age = 550" in bad["problem"]
+    assert "age: 550" in bad["problem"]
     assert set(client.get("/openapi.json").json()["paths"]) == {"/api/model", "/api/predict"}
 
 
@@ -68,7 +55,7 @@ def test_the_api_gives_the_same_risks_for_one_patient_or_a_batch(client, folder)
         ({"patient": {"age": 50}}, "no column 'glucose'"),
         ({"patient": {}}, "no column 'age'"),
         ({"patients": [PATIENT, {"age": 50}]}, "patient 2 has no 'glucose'"),
-        ({"patient": PATIENT | {"glucose": 7.1}}, "probably in mmol/L"),
+        ({"patient": PATIENT | {"glucose": 7.1}}, "check its typing and its unit"),
         ({"patient": PATIENT | {"glucose": [1]}}, "glucose"),
         ({"patient": PATIENT, "units": {"glucose": "stone"}}, "cannot convert"),
         ({"patients": []}, "at least 1"),
@@ -126,8 +113,53 @@ def test_the_form_works_on_a_phone_by_keyboard_with_nothing_from_elsewhere(clien
         for words in ("threshold", "raises it by", "500 rows", "AUC", "not give a diagnosis")
     )
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    page.get_by_text("Change these answers").click()
     page.get_by_label("age").fill('550"><i>')
     page.keyboard.press("Enter")
     assert "No risk can be given" in page.inner_text(".refused")
     assert page.locator("i").count() == 0
     assert {httpx.URL(url).host for url in requests} == {"127.0.0.1"}
+
+
+@pytest.mark.parametrize("token", ["", " " * 20, "short"])
+def test_a_blank_token_is_refused_from_anywhere_and_none_is_taken_in_the_command(
+    folder, token, monkeypatch
+):
+    Path("token").write_text(token)
+    assert "blank or too short" in cli("serve", folder, "--token-file=token", status=2).stderr
+    assert "--token-file" in cli("serve", folder, f"--token={token}", status=2).stderr
+    monkeypatch.setenv("DIABFW_TOKEN", token)
+    assert "blank or too short" in cli("serve", folder, status=2).stderr
+
+
+def test_idle_connections_lock_nobody_out_and_do_not_keep_the_server_alive(folder):
+    Path("token").write_text(f"{'x' * 16}\n")
+    with serving(folder, "--token-file=token") as client, contextlib.ExitStack() as stack:
+        address = client.base_url.host, client.base_url.port
+        idle = [stack.enter_context(socket.create_connection(address)) for _ in range(520)]
+        head = f"POST /api/predict HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {'x' * 16}"
+        idle[-1].sendall(f"{head}\r\nContent-Length: 100\r\n\r\n{{".encode())
+        assert client.get("/", auth=("", "x" * 16)).status_code == 200
+        refusal = client.get("/", auth=("", "wrong"), headers={"Accept": "text/html"})
+        assert (refusal.status_code, refusal.text[:15]) == (401, "<!doctype html>")
+        client.server.terminate()
+        client.server.wait(30)
+    assert not client.log
+
+
+def test_a_connection_that_sends_no_whole_request_is_closed(monkeypatch):
+    async def silent_for(sent):
+        config = uvicorn.Config(Guard(None, "localhost", (), None), lifespan="off", log_config=None)
+        make = functools.partial(connections.Impatient, config, ServerState(), {})
+        async with await asyncio.get_running_loop().create_server(make, "127.0.0.1", 0) as server:
+            reader, writer = await asyncio.open_connection(*server.sockets[0].getsockname())
+            writer.write(sent)
+            with contextlib.closing(writer), contextlib.suppress(ConnectionResetError):
+                return await asyncio.wait_for(reader.read(), 30)
+
+    monkeypatch.setattr(connections, "SECONDS_FOR_A_REQUEST", 0.1)
+    half = b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n1"
+    assert not any(
+        ThreadPoolExecutor().submit(asyncio.run, silent_for(sent)).result()
+        for sent in (b"", b"GET / HT", half)
+    )
