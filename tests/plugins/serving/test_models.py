@@ -1,7 +1,8 @@
+import contextlib
 import io
 import json
 import pickle
-import shutil
+import re
 import zipfile
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyreadstat
 import pytest
-from helpers import PREPARE, cli, clinic, findings, recipe, run, trained, value
+from helpers import PREPARE, cli, clinic, cohort, findings, recipe, run, sample, trained, value
 
 import diabfw
 from diabfw_serving import archive
@@ -104,7 +105,7 @@ def test_a_damaged_altered_or_newer_file_is_refused(folder, monkeypatch):
     for change, checksum, words in (
         (intercept, False, "was altered"),
         (intercept, True, "no longer gives the risks"),
-        (lambda state, _: state.update(format=2), False, "newer diabfw"),
+        (lambda state, _: state.update(format=4), False, "newer diabfw"),
         (plugin, True, "needs the classifier 'gone' of the package diabfw-gone"),
         (code, True, "allow_pickle=False"),
     ):
@@ -121,8 +122,11 @@ def test_a_damaged_altered_or_newer_file_is_refused(folder, monkeypatch):
         diabfw.load(folder)
 
 
-def test_an_overfitted_model_is_recalibrated_when_saved_and_says_if_it_holds_rows():
-    finished = trained(recipe({"use": "knn", "n_neighbors": 2}), TABLE, "out")
+def test_an_overfitted_model_is_recalibrated_when_saved_and_holds_rows_only_if_asked():
+    document = recipe({"use": "knn", "n_neighbors": 2})
+    assert "[saving]" in findings(trained(document, TABLE, "bare"))["model-not-saved"]
+    assert not Path("bare/model.diabfw").exists()
+    finished = trained(document | {"saving": {"rows": True}}, TABLE, "out")
     assert {"model-recalibrated", "model-holds-rows"} <= set(findings(finished))
     later = clinic(3000, seed=2)
     risks = diabfw.load("out").predict(later).risk
@@ -142,7 +146,7 @@ def test_predict_keeps_identifiers_and_order_whatever_the_columns_order_and_case
     np.testing.assert_allclose(scored.risk, model.predict(NEW).risk)
     assert (scored.decision == (scored.risk > model.threshold)).all()
     assert scored.reasons[scored.risk.idxmax()].startswith("glucose = ")
-    assert (scored.note == "'=1+1").all()
+    assert (scored["note (input)"] == "'=1+1").all()
 
 
 def test_a_missing_column_is_refused_by_name(model):
@@ -163,11 +167,11 @@ def test_a_bad_row_gets_its_reason_and_no_risk_while_the_rest_are_scored(folder,
     np.testing.assert_allclose(scored.risk[6:], model.predict(NEW).risk[6:])
     expected = [
         "'unsure' is not one of its levels",
-        "age = 550",
-        "only 1 of 5",
-        "probably in mmol/L",
+        "age: 550 years is outside what is possible",
+        "needs 3 of its 5 variables; glucose: blank",
+        "glucose: 6.1 mg/dL is outside what is possible",
         "'see note'",
-        "only 0 of 5",
+        "needs 3 of its 5",
     ]
     assert all(words in problem for words, problem in zip(expected, scored.problem, strict=False))
     assert "6 of 40 rows got no risk" in complaint
@@ -179,9 +183,7 @@ def test_another_unit_is_converted_where_declared_and_otherwise_refused(model, n
     molar.loc[0, name] = np.nan
     refused = model.predict(molar)
     assert refused.risk.isna().all()
-    assert refused.problem.str.contains(
-        f"whole column {name} has shifted.*probably in mmol/L"
-    ).all()
+    assert refused.problem.str.contains(f"{name}: the whole column is probably in mmol/L").all()
     assert np.isnan(model.predict(molar.iloc[1].to_dict()).risk[0])
     for converted in (
         model.predict(molar, units={name: "mmol/l"}),
@@ -225,7 +227,7 @@ def test_the_recipes_dictionary_applies_to_new_rows():
     np.testing.assert_allclose(model.predict(own_names).risk, expected)
     assert (
         model.predict(own_names[:1].assign(sugar=110))
-        .problem.str.contains("probably in mg/dL")
+        .problem.str.contains("unlikely in mmol/L")
         .all()
     )
     assert model.predict(NEW[:1].assign(glucose=999, cholesterol=200)).risk.notna().all()
@@ -258,122 +260,12 @@ def test_a_model_with_no_imputation_refuses_a_row_with_a_gap():
     ).risk.isna().tolist() == [False, True]
 
 
-def test_validation_scores_the_frozen_model_and_can_save_a_recalibrated_one(folder, model):
-    other = clinic(1500, seed=3, intercept=-2.5)
-    other.to_csv("other.csv", index=False)
-    assert (
-        "external validation"
-        in cli(
-            "validate", folder / "model.diabfw", "other.csv", "--out=out", "--recalibrate"
-        ).stdout
-    )
-    finished = diabfw.open_run("out")
-    np.testing.assert_allclose(finished.predictions.risk, model.predict(other).risk)
-    assert value(finished, "calibration_intercept") < -1
-    page = Path("out/report.html").read_text()
-    assert all(words in page for words in ("The two cohorts", "too high", "Decision curves"))
-    assert "could not be drawn" not in page
-    assert "analysis-failed" not in findings(finished)
-    assert diabfw.load("out").predict(other).risk.mean() == pytest.approx(other.y.mean(), abs=0.005)
-    again = diabfw.validate("out", "other.csv", out="again")
-    assert again.record.validation.shared_rows == 1500
-    assert "recalibrated on a second cohort" in findings(again)["model-note"]
-
-
-def test_validation_through_a_recipe_maps_columns_levels_and_units(folder, model):
-    other = clinic(300, seed=3)
-    foreign = other.assign(
-        cholesterol=other.cholesterol / 38.67, sex=other.sex.map({"Female": 2, "Male": 1})
-    )
-    foreign.rename(columns={"cholesterol": "TC", "y": "dm"}).to_csv("other.csv", index=False)
-    head = (
-        '[data]\nuse = "table"\npath = "other.csv"\ntarget = "dm"\n[data.variables]\nage = '
-        "{}\nglucose = {}\nsmoker = {}\n"
-    )
-    sex = 'sex = { recode = { 1 = "male", 2 = "female" } }\n'
-    for variables, words in (
-        (sex, "the model needs 'cholesterol'"),
-        (sex + 'cholesterol = { column = "TC" }', "probably in mmol/L"),
-        ('sex = {}\ncholesterol = { column = "TC" }', "map them with recode"),
-    ):
-        Path("other.toml").write_text(head + variables)
-        with pytest.raises(diabfw.InputError, match=words):
-            diabfw.validate(folder, "other.toml")
-    Path("other.toml").write_text(head + sex + 'cholesterol = { column = "TC", unit = "mmol/L" }')
-    np.testing.assert_allclose(
-        diabfw.validate(folder, "other.toml").predictions.risk, model.predict(other).risk
-    )
-
-
-def test_shared_rows_are_noticed_only_with_the_runs_fingerprints(folder):
-    pd.concat([TABLE[100:150], clinic(100, seed=4)]).to_csv("other.csv", index=False)
-    shutil.copy(folder / "model.diabfw", "shared.diabfw")
-    assert (
-        "not checked"
-        in findings(diabfw.validate("shared.diabfw", "other.csv"))["overlap-not-checked"]
-    )
-    finished = diabfw.validate("shared.diabfw", "other.csv", run=folder)
-    assert findings(finished)["rows-shared-with-training"].startswith("50 of these 150 rows")
-    assert "external" not in (finished.folder / "report.html").read_text().lower()
-
-
-def test_frankfurt_is_not_an_external_cohort_for_pima(real):
-    trained(recipe(data={"use": "pima"}), None, "pima")
-    validation = diabfw.validate("pima", real("frankfurt/diabetes.csv"), target="Outcome").results[
-        "validation"
-    ]
-    assert (validation["external"], validation["shared_rows"]) == (False, 1981)
-
-
-def test_a_recipe_is_a_scikit_learn_classifier():
-    from sklearn.base import clone
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import GridSearchCV, cross_val_score
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
-    ours, numbers, labels = (
-        diabfw.RecipeClassifier(recipe()),
-        TABLE[["age", "glucose"]].to_numpy(),
-        TABLE.y.map({0: "healthy", 1: "ill"}),
-    )
-    scores = [
-        cross_val_score(
-            make_pipeline(StandardScaler(), each), numbers, labels, scoring="neg_log_loss"
-        )
-        for each in (ours, LogisticRegression(tol=1e-9))
-    ]
-    np.testing.assert_allclose(*scores, atol=1e-6)
-    fitted = clone(ours).fit(TABLE.drop(columns="y"), labels)
-    assert set(fitted.predict(NEW)) == {"healthy", "ill"}
-    np.testing.assert_array_equal(
-        pickle.loads(pickle.dumps(fitted)).predict_proba(NEW.iloc[:, ::-1]),
-        fitted.predict_proba(NEW),
-    )
-    search = GridSearchCV(
-        ours,
-        {"overrides": [{"models.m.C": 1e-5}, {"models.m.C": 1.0}]},
-        scoring="neg_log_loss",
-        cv=2,
-    )
-    assert search.fit(numbers, labels).best_index_ == 1
-
-
 def test_a_run_with_only_metrics_saves_no_model():
     assert sorted(path.name for path in run(recipe(), TABLE).folder.glob("[!.]*")) == [
         "predictions.csv",
         "recipe.toml",
         "results.json",
     ]
-
-
-def test_validation_stops_at_a_code_behind_its_outcome():
-    document = recipe(data={"use": "table", "outcome": "glucose >= 126"})
-    trained(document, TABLE.drop(columns="y"), "out")
-    other = clinic(seed=3)
-    other.assign(glucose=other.glucose.mask(other.index < 5, 9999)).to_csv("b.csv", index=False)
-    with pytest.raises(diabfw.InputError, match="5 rows hold codes"):
-        diabfw.validate("out", "b.csv")
 
 
 def test_a_labelled_yes_or_no_takes_its_own_codes_and_refuses_others():
@@ -389,3 +281,70 @@ def test_a_labelled_yes_or_no_takes_its_own_codes_and_refuses_others():
     np.testing.assert_equal(risks("1", "2", "9", "3"), [*risks("No", "Yes", None), np.nan])
     assert not np.isnan(risks("1", "2", "9")).any()
     assert np.isnan(risks("1", "0")).all()
+
+
+def test_no_identifier_of_a_rule_stays_in_the_model():
+    table = TABLE.assign(chart=[f"MRN{500_000 + n}" for n in range(500)], number=TABLE.index + 7001)
+    rules = {
+        "consent": "chart not in ['MRN500003']",
+        "moved": "number != 7011",
+        "adult": "age > 21",
+    }
+    trained(recipe(data={"use": "table", "target": "y", "include": rules}), table, "out")
+    with zipfile.ZipFile("out/model.diabfw") as file:
+        index = file.read("state.json").decode()
+    assert "MRN5" not in index
+    assert "!= 7011" not in index
+    assert "adult: age > 21" in index
+    assert {path.name for path in Path("out").glob("[!.]*")} == {
+        *("model.diabfw", "predictions.csv", "recipe.toml", "results.json")
+    }
+
+
+def test_the_default_recipes_trees_do_not_give_back_their_patients_outcomes():
+    table = cohort(400, 8, signal=0)
+    trees = diabfw.fit(
+        diabfw.check("screening", data=table, target="y", overrides={"primary": "ranked/trees"})
+    )
+    scores = trees.score(
+        sample(table.iloc[:, :-1], table.y, tuple(map(diabfw.Column, table.columns[:-1]))).features
+    )
+    assert 0.1 < scores.min() < scores.max() < 0.9
+
+
+def sklearn_classifiers():
+    from sklearn.utils.discovery import all_estimators
+
+    for name, _ in all_estimators("classifier"):
+        with contextlib.suppress(diabfw.InputError):
+            yield pytest.param(diabfw.component("classifier", "sklearn", name=name), id=name)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("classifier", list(sklearn_classifiers()))
+def test_every_classifier_of_scikit_learn_opens_again_and_says_if_it_holds_rows(classifier):
+    table = cohort(80).abs()
+    train = sample(table.iloc[:, :-1], table.y)
+    fitted = classifier.fit(train, diabfw.Context())
+    restored = classifier.restore(fitted.state())
+    if hasattr(fitted.estimator, "predict_proba") or hasattr(fitted.estimator, "decision_function"):
+        np.testing.assert_allclose(restored.score(train.features), fitted.score(train.features))
+    holds = re.search("SVC$(?<!LinearSVC)|Neighbors|GaussianProcess|^Label", classifier.name)
+    assert restored.holds_rows == fitted.holds_rows == bool(holds)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_wrapped_estimator_opens_only_when_trusted():
+    mlp = {"use": "sklearn", "name": "MLPClassifier", "params": {"max_iter": 20}}
+    trained(recipe(mlp), TABLE, "out")
+    NEW.to_csv("new.csv", index=False)
+    assert "--trust" in cli("predict", "out", "new.csv", status=2).stderr
+    cli("predict", "out", "new.csv", "--trust")
+    assert diabfw.load("out", trust=True).predict(NEW).risk.notna().all()
+
+
+def test_a_run_fails_where_its_model_does_not_open(monkeypatch):
+    monkeypatch.setattr(archive, "_SHARE_THAT_MUST_AGREE", 2)
+    with pytest.raises(diabfw.StageError, match="the saved model does not open"):
+        trained(recipe(), TABLE, "out")
+    assert not Path("out/model.diabfw").exists()
