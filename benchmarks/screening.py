@@ -10,6 +10,8 @@ from pathlib import Path
 from harness import QUICK, header, peer, row, run, scratch
 
 BY_FOLD = '--set=evaluation={use="by_column",column="fold"}'
+# The peer takes every row, alike or not.
+AS_THE_PEER = '--set=data.allow=["near-copies"]'
 
 
 def main(name, tables):
@@ -23,7 +25,9 @@ def main(name, tables):
         "Times as fast",
     )
     for table in tables:
-        ours, results = run("screening", f"--data={table}", "--target=diabetes", BY_FOLD, *QUICK)
+        ours, results = run(
+            "screening", f"--data={table}", "--target=diabetes", BY_FOLD, AS_THE_PEER, *QUICK
+        )
         metrics = results["models"]["screening"]["metrics"]
         slope = "{value:.2f} ({low:.2f} to {high:.2f})".format(**metrics["calibration_slope"])
         cells = [
