@@ -46,6 +46,10 @@ class Series:
     """Other ways to write its values: the codes behind labels, or the labels of numbers."""
     compared: Floats | None = None
     """For a converted value, what to compare with a cut-off."""
+    decimal: Literal[".", ","] | None = None
+    """The mark that decided how to read a cell such as 1,200, if it has one."""
+    is_partial: bool = False
+    """Whether an expression may name a level that it lacks."""
 
     def code_of(self, value: object) -> int | None:
         """The position of the level that `value` spells, in any of its usual spellings."""
@@ -67,6 +71,7 @@ class Style:
     semicolons: bool = False
     usual_decimal: str | None = None
     """The mark of the file's other columns, for one whose own cells do not show it."""
+    partial: bool = False
 
 
 def _synonyms(keys: Sequence[str]) -> list[str]:
@@ -88,6 +93,7 @@ def type_column(
     kind = kind or ("number" if variable.range or variable.column_unit else None)
     is_measured = bool(variable.unit)
     codes: list[object] = [*variable.missing]
+    style = attrs.evolve(style, decimal=variable.decimal) if variable.decimal else style
     may_be_commas = (mark := style.decimal or style.usual_decimal) == "," or (
         not mark and style.semicolons
     )
@@ -276,7 +282,10 @@ class _Cells:
         unreadable = self._present & np.isnan(values)
         codes = [] if self._recoded.any() else self._codes
         series = _numeric(values[self._rows], unreadable[self._rows], kind, codes, why)
-        return attrs.evolve(series, unit=self._unit)
+        marks = "[.,]" if self._style.semicolons else ","
+        is_unclear = (valid["."] & valid[","] & numbers.matches(self._digits, marks)).any()
+        decimal: Any = mark if is_unclear else None
+        return attrs.evolve(series, unit=self._unit, decimal=decimal)
 
     def as_dates(self) -> Series:
         days = np.full(len(self._counts), np.nan)

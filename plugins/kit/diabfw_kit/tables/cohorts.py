@@ -24,7 +24,7 @@ from diabfw_kit.tables.cells import Series, Style
 from diabfw_kit.tables.criteria import doubts
 from diabfw_kit.tables.dataset import TableDataset
 from diabfw_kit.tables.derived import sources_of
-from diabfw_kit.tables.dictionary import dictionary, naming_patients
+from diabfw_kit.tables.dictionary import PRIVATE_OUTCOME, PRIVATE_RULE, dictionary, names_patients
 from diabfw_kit.tables.expressions import Expression
 from diabfw_kit.tables.identifiers import identifies, named_like_an_identifier
 from diabfw_kit.tables.keys import patient_codes, patient_keys
@@ -77,7 +77,9 @@ class _CohortBuilder:
         self, dataset: TableDataset, raw: RawTable, request: DataRequest, given: Given
     ) -> None:
         self._dataset, self._request, self._given = dataset, request, given
-        style = Style(dataset.decimal, dataset.date_format, dataset.missing_codes)
+        style = Style(
+            dataset.decimal, dataset.date_format, dataset.missing_codes, partial=dataset.partial
+        )
         self._read = Reader(raw, dataset.variables, style, given.series)
         self._kept = np.ones(raw.rows, dtype=bool)
         self._flow = [FlowStep("in the file", raw.rows + raw.empty_rows)]
@@ -93,7 +95,8 @@ class _CohortBuilder:
             self._flow.append(FlowStep("not empty", self._read.raw.rows))
         for name, rule in dataset.include.items():
             with self._at(f"include.{name}"):
-                self._keep(f"{name}: {rule}", self._truth(rule).values)
+                truth = self._truth(rule).values
+                self._keep(PRIVATE_RULE if self._is_private(rule) else f"{name}: {rule}", truth)
         self._stop_at_faults()
         outcome, positive = self._outcome()
         awaiting = self._kept & np.isnan(outcome.values)
@@ -141,7 +144,7 @@ class _CohortBuilder:
                 name: np.unique(np.asarray(flaw.implausible)[flaw.rows & self._kept])
                 for name, flaw in self._implausible.items()
             },
-            private=naming_patients(dataset, self._read),
+            private=frozenset(filter(self._is_private, dataset.expressions().values())),
         )
 
     @contextlib.contextmanager
@@ -183,6 +186,9 @@ class _CohortBuilder:
                     read.raw.header(variable.column or name)
         self._stop_at_faults()
 
+    def _is_private(self, text: str) -> bool:
+        return names_patients(text, self._dataset, self._read)
+
     def _truth(self, text: str) -> Series:
         series = self._read.evaluate(text)
         if series.kind != "binary":
@@ -204,7 +210,8 @@ class _CohortBuilder:
         dataset = self._dataset
         if dataset.outcome is not None:
             with self._at("outcome"):
-                series, positive = self._truth(dataset.outcome), dataset.outcome
+                series = self._truth(dataset.outcome)
+                positive = PRIVATE_OUTCOME if self._is_private(dataset.outcome) else dataset.outcome
         else:
             with self._at(""):
                 labels = self._read.labels(dataset.target or "")

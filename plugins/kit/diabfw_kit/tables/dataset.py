@@ -67,6 +67,7 @@ class TableDataset(Dataset):
         "The decimal mark, where cells do not show it.", None
     )
     date_format: str | None = option("Such as `%d/%m/%Y`, where cells do not show the order.", None)
+    partial: bool = option("Let a rule name an answer that no row has.", False)
 
     imports: ClassVar[tuple[str, ...]] = ("pyarrow",)
 

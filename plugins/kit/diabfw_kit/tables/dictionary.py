@@ -18,6 +18,8 @@ from diabfw_kit.tables.reader import Reader
 from diabfw_kit.tables.variable import Label, Variable
 
 _FEW_ANSWERS = 20
+PRIVATE_RULE = "a rule: not shown, as it names patients"
+PRIVATE_OUTCOME = "by a rule that names patients"
 
 
 def _recode(variable: Variable, series: Series) -> dict[str, Label]:
@@ -54,6 +56,7 @@ def dictionary(
         if variable.formula is None:
             kind: Any = "date" if column.unit == "date" else column.kind
             header = read.raw.header(variable.column or name)
+            series = ingredients.get(name) or read(name)
             variable = attrs.evolve(
                 variable,
                 column=variable.column and header,
@@ -62,7 +65,8 @@ def dictionary(
                 levels=ingredients.get(name, column).levels if kind == "category" else None,
                 unit=column.unit or None,
                 missing=tuple(dict.fromkeys(variable.missing + dataset.missing_codes(header))),
-                recode=_recode(variable, ingredients.get(name) or read(name)),
+                recode=_recode(variable, series),
+                decimal=series.decimal,
             )
         elif _overrides_column(read, name, variable):
             variable = attrs.evolve(variable, overrides_column=True)
@@ -70,19 +74,17 @@ def dictionary(
     return found
 
 
-def naming_patients(dataset: TableDataset, read: Reader) -> frozenset[str]:
-    """The expressions that pick rows out by a column of many values, such as an identifier."""
+def names_patients(text: str, dataset: TableDataset, read: Reader) -> bool:
+    """Whether an expression picks rows out by an identifier, or by equality among many values."""
+    expression, group = Expression(text), read.raw.find(dataset.group or "")
 
     def tells_rows_apart(name: str) -> bool:
         series = read(name, as_labels=True)
         known = series.values[~np.isnan(series.values)]
-        if series.kind == "number" and not named_like_an_identifier(name):
-            is_code = not (known % 1).any() and not series.unit
-            return is_code and count_distinct(known) > max(150, len(known) / 20)
-        return count_distinct(known) > _FEW_ANSWERS
+        is_named = any(h == group or named_like_an_identifier(h) for h in series.sources)
+        if series.kind == "category" or (is_named and series.kind == "number"):
+            return count_distinct(known) > _FEW_ANSWERS
+        is_code = name in expression.matched_names() and not (known % 1).any() and not series.unit
+        return is_code and count_distinct(known) > max(150, len(known) / 20)
 
-    return frozenset(
-        text
-        for text in dataset.expressions().values()
-        if any(map(tells_rows_apart, Expression(text).matched_names()))
-    )
+    return any(map(tells_rows_apart, expression.names))

@@ -276,7 +276,7 @@ class _Evaluation:
             series, constant = self._series(side), _constant(other)
             if series and series.kind == "category" and constant is not None:
                 code = series.code_of(constant)
-                if code is None:
+                if code is None and not series.is_partial:
                     advice = suggest(str(constant), series.levels)
                     raise InputError(f"{ast.unparse(side)} is never {constant!r}. {advice}")
                 return _unless_missing(series.values == code, series.values)

@@ -167,4 +167,6 @@ class Reader:
                 series = attrs.evolve(series, values=np.where(outside, np.nan, values))
         if series.kind != "category" and (mode == "category" or variable.kind == "category"):
             series = as_category(series)
-        return attrs.evolve(series, unit=variable.unit or series.unit)
+        return attrs.evolve(
+            series, unit=variable.unit or series.unit, is_partial=self._style.partial
+        )

@@ -27,6 +27,7 @@ class Variable:
     missing: tuple[Label, ...] = option("Codes that mean missing.", ())
     levels: tuple[Label, ...] | None = option("The only answers that it may hold.", None)
     recode: dict[str, Label] = option('Answers to replace; "" makes one missing.', {})
+    decimal: Literal[".", ","] | None = option("Its own decimal mark, as in `[data]`.", None)
     overrides_column: bool = option(
         "Whether `formula` stands where a column of its name disagrees.", False
     )
