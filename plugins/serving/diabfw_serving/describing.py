@@ -2,6 +2,7 @@
 
 import copy
 import math
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,6 @@ import numpy as np
 
 from diabfw import (
     Cohort,
-    DataSummary,
     Features,
     InputError,
     Predictor,
@@ -19,6 +19,8 @@ from diabfw import (
     Versions,
 )
 from diabfw_kit.tables.cells import Series
+from diabfw_kit.tables.expressions import Expression
+from diabfw_kit.tables.words import fold
 from diabfw_serving.archive import About, Validated
 from diabfw_serving.intake.definitions import Definition, definitions_of
 from diabfw_serving.intake.deriving import by_its_formula, has_its_sources
@@ -33,18 +35,21 @@ def with_expected_risks(about: About, predictor: Predictor) -> About:
     return attrs.evolve(about, expected_risks=risks)
 
 
-def shareable_summary(summary: DataSummary, cohort: Cohort) -> DataSummary:
-    def unnamed(label: str) -> str:
-        name, _, rule = label.partition(": ")
-        return f"{name}: a list of patients" if rule in cohort.private else label
-
-    return attrs.evolve(
-        summary,
-        positive="as the study defined them"
-        if summary.positive in cohort.private
-        else summary.positive,
-        flow=tuple(attrs.evolve(step, label=unnamed(step.label)) for step in summary.flow),
-    )
+def behind_the_rules(
+    variables: Mapping[str, Any], study: Mapping[str, Any], own: Collection[str]
+) -> dict[str, Any]:
+    """The variables that the outcome and the rules need, besides the model's."""
+    texts = filter(None, [study.get("outcome"), *study.get("include", {}).values()])
+    needed = [
+        study.get("target") or "",
+        *(name for text in texts for name in Expression(text).names),
+    ]
+    declared, found = {fold(name): name for name in variables}, {}
+    for name in (declared.get(fold(each)) for each in needed):
+        if name and name not in found and name not in own:
+            found[name] = variables[name]
+            needed += Expression(variables[name].get("formula") or "0").names
+    return found
 
 
 def _shareable_recipe(recipe: Values, cohort: Cohort) -> dict[str, Any]:
@@ -54,15 +59,12 @@ def _shareable_recipe(recipe: Values, cohort: Cohort) -> dict[str, Any]:
     for table in (data, *data.get("join", ())):
         if "path" in table:
             table["path"] = Path(table["path"]).name
-    named = [name for name, rule in data.get("include", {}).items() if rule in cohort.private]
-    for name in named:
-        del data["include"][name]
-    for name in [
-        n for n, v in data.get("variables", {}).items() if v.get("formula") in cohort.private
-    ]:
-        del data["variables"][name]
-    if data.get("outcome") in cohort.private:
-        data["outcome"] = None
+    if "include" in data:
+        data["include"] = {
+            n: rule for n, rule in data["include"].items() if rule not in cohort.private
+        }
+        data["outcome"] = None if data.get("outcome") in cohort.private else data.get("outcome")
+        data["variables"] = behind_the_rules(data.get("variables", {}), data, cohort.variables)
     return {key: value for key, value in document.items() if key not in _NOT_THE_MODELS}
 
 

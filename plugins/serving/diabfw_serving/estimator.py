@@ -32,11 +32,16 @@ def _data(stated: Mapping[str, Any], raw: RawTable) -> dict[str, Any]:
     """As much of a recipe's `[data]` as applies to this table."""
     is_own = stated.get("use") == "table"
     kept = ("prevalence", *("missing", "decimal", "date_format") * is_own)
-    data = {key: stated[key] for key in kept if key in stated}
+    data = {key: stated[key] for key in kept if stated.get(key)}
     if not is_own:
         return data
     defining = Expression(stated.get("outcome") or "0").names
-    variables = {n: v for n, v in stated.get("variables", {}).items() if n != stated.get("target")}
+    # A recipe removes an inherited entry with false.
+    variables = {
+        name: each
+        for name, each in (stated.get("variables") or {}).items()
+        if each is not False and name != stated.get("target")
+    }
     lacking = {
         n for n, v in variables.items() if "formula" not in v and not raw.find(v.get("column", n))
     }
@@ -47,10 +52,11 @@ def _data(stated: Mapping[str, Any], raw: RawTable) -> dict[str, Any]:
     def has(*names: str) -> bool:
         return all(fold(name) in map(fold, variables) or raw.find(name) for name in names)
 
-    rules = stated.get("include", {}).items()
+    rules = (stated.get("include") or {}).items()
     return data | {
+        "partial": True,  # X may be one fold.
         "variables": variables,
-        "include": {name: rule for name, rule in rules if has(*Expression(rule).names)},
+        "include": {name: rule for name, rule in rules if rule and has(*Expression(rule).names)},
         "drop": list(filter(has, [*stated.get("drop", ()), *defining])),
         "allow": [name for name in stated.get("allow", ()) if has(name) or "-" in name],
         **({"group": stated["group"]} if stated.get("group") and has(stated["group"]) else {}),

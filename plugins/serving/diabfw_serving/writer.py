@@ -8,7 +8,7 @@ import attrs
 import diabfw
 from diabfw import Finding, InputError, Predictor, Run, RunView, Writer
 from diabfw_serving import archive
-from diabfw_serving.describing import describe, shareable_summary
+from diabfw_serving.describing import describe
 from diabfw_serving.saving import Saving
 
 MODEL = "model.diabfw"
@@ -60,7 +60,7 @@ class ModelWriter(Writer):
         about = attrs.evolve(
             about,
             title=record.title,
-            cohorts=(shareable_summary(record.data, view.cohort),),
+            cohorts=(record.data,),
             performance=archive.Validated(
                 about.recipe["evaluation"], record.models[record.primary].metrics
             ),

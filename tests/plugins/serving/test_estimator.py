@@ -76,3 +76,12 @@ def test_it_refuses_as_a_saved_model_does_unless_told_not_to():
         fitted.predict(odd)
     fitted.set_params(refuse=False)
     np.testing.assert_equal(fitted.predict_proba(odd), fitted.predict_proba(odd.assign(sex=None)))
+
+
+def test_a_rule_may_be_removed_or_name_a_patient_of_another_fold():
+    rules = {"adult": False, "left": "pid not in ['P3', 'P499']"}
+    table = X.assign(pid=[f"P{n}" for n in range(500)])
+    classifier = diabfw.RecipeClassifier(
+        recipe(data={"use": "table", "target": "y", "include": rules})
+    )
+    assert classifier.fit(table[:300], TABLE.y[:300]).predict_proba(NEW).shape == (40, 2)

@@ -47,7 +47,7 @@ def test_a_cell_is_read_by_itself(model, typed, plain, note):
         ({"x18": "1,200"}, "write it as 1200 or as 1.2"),
         ({"x18": "1,200", "glucose": "6,5"}, "write it as 1200 or as 1.2"),
         ({"x18": 9999}, "x18: "),
-        ({"x18": -1}, "outside what is possible"),
+        ({"x18": -1}, "too far from the training values"),
         ({"age": 250}, "age: 250 years is outside what is possible, 0 to 120 years"),
         ({"health": 9}, "health: 9 is not on its scale, 1 to 5"),
         ({"health": 2.5}, "not on its scale"),
@@ -74,7 +74,7 @@ def test_every_fault_of_a_row_is_named(model):
 
 @pytest.mark.parametrize(
     "changes",
-    [{"x18": 280}, {"x18": 900}, {"glucose": 33}, {"glucose": 1.1}, {"age": 101}, {"Weight": 450}],
+    [{"x18": 280}, {"x18": 3000}, {"glucose": 33}, {"glucose": 1.1}, {"age": 101}, {"Weight": 450}],
 )
 def test_the_sick_are_scored_with_a_note(model, changes):
     assert 0 < one(model, **changes).risk <= 1
@@ -163,3 +163,45 @@ def test_a_unit_in_every_training_cell_is_converted_to_the_variables():
     table = clinic().assign(mass=[f"{n} lb" for n in range(100, 600)])
     data = {"use": "table", "target": "y", "variables": {"mass": {"unit": "kg"}}}
     assert diabfw.check(recipe(data=data), data=table).cohort.predictors["mass"][0] == 45.359237
+
+
+@pytest.fixture(scope="module")
+def second(tmp_path_factory):
+    random = np.random.default_rng(0)
+    table = clinic().assign(
+        steps=random.integers(0, 12_000, 500),
+        tg=random.lognormal(0.4, 0.4, 500).round(1),
+        cigarettes=random.integers(8, 30, 500) * (random.random(500) < 0.3),
+        sbp=random.normal(130, 15, 500).round(),
+    )
+    variables = {name: {} for name in ("steps", "cigarettes", "sbp")}
+    variables["tg"] = {"column_unit": "mmol/L", "unit": "mg/dL", "missing": [999]}
+    document = recipe(data={"use": "table", "target": "y", "variables": variables})
+    model = diabfw.load(trained(document, table, tmp_path_factory.mktemp("second")).folder)
+    return lambda **changes: model.predict(table[:30].assign(**changes))
+
+
+def test_a_high_count_is_never_taken_for_a_low_one(second):
+    assert "1200 or as 1.2" in second(steps="15,000").problem[0]
+    assert second(steps="6,500").risk[0] == second(steps=6500).risk[0]
+    assert "steps: read as thousands" in second(steps="6,500").note[0]
+
+
+def test_a_number_with_its_unit_is_no_code(second):
+    assert second(tg="999 mg/dL").risk[0] == pytest.approx(second(tg="998 mg/dL").risk[0], abs=1e-3)
+    assert "tg: blank" in second(tg=999).note[0]
+
+
+def test_a_few_light_smokers_are_no_shift_and_a_pressure_of_13_is_nobodys(second):
+    assert second(cigarettes=[1, 1, 1, 2, 2] + [0] * 25).risk.notna().all()
+    assert second(sbp=[13] + [60] * 29).risk.isna().tolist() == [True] + [False] * 29
+
+
+def test_a_training_file_with_thousands_marked_is_scored_whole():
+    table = clinic().assign(steps=[f"{n:,}" for n in range(0, 12_500, 25)], dose=1.5)
+    trained(recipe(data={"use": "table", "target": "y", "drop": ["dose"]}), table, "out")
+    plain = table.assign(steps=range(0, 12_500, 25))
+    model = diabfw.load("out")
+    np.testing.assert_allclose(
+        model.predict(table).risk, model.predict(plain).risk, equal_nan=False
+    )

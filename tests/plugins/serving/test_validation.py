@@ -198,3 +198,27 @@ def test_the_audit_runs_on_the_new_cohort(folder):
     assert "too-few-cases" not in findings(
         validated(folder, leaky[:200], data={"allow": ["cholesterol"]})
     )
+
+
+def test_a_prevalence_lasts_through_a_recalibration_on_an_ordinary_cohort():
+    ordinary = clinic(1500, seed=3, intercept=-2.6)
+    validated(built_on(TABLE, prevalence=0.08), ordinary, out="first", recalibrate=True)
+    matched = clinic(6000, seed=4, intercept=-2.6).groupby("y").head(600)
+    validated("first", matched, out="second", recalibrate=True)
+    risks = diabfw.load("second").predict(ordinary).risk
+    assert risks.mean() == pytest.approx(ordinary.y.mean(), abs=0.03)
+
+
+def test_a_rule_that_names_patients_hides_neither_the_training_table_nor_itself():
+    table = TABLE.assign(pid=[f"MRN{700_000 + n}" for n in range(500)])
+    shutil.copy(
+        built_on(table, include={"MRN700003_left": "pid != 'MRN700003'"}) / "model.diabfw", "m"
+    )
+    random = np.random.default_rng(0)
+    later = table.assign(
+        pid=table.index + 700_000, glucose=table.glucose + random.normal(0, 20, 500)
+    )
+    finished = diabfw.validate("m", later, trained_on="table.csv")
+    assert finished.record.validation.shared_rows > 490
+    assert "rule-not-applied" in findings(finished)
+    assert "MRN" not in str(diabfw.load("m").about)

@@ -24,6 +24,7 @@ _WARNINGS = (
     "rows-shared-with-training",
     "overlap-not-checked",
     "rows-refused",
+    "rule-not-applied",
     "prevalence-kept",
     "model-not-saved",
     "analysis-failed",

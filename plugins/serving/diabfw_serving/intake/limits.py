@@ -13,8 +13,10 @@ from diabfw_kit.tables.variable import Variable
 from diabfw_kit.tables.words import tokens
 from diabfw_serving.profiles import Profile
 
-_BEYOND_ANY_ILLNESS = 25  # Creatinine and liver enzymes can rise about so many times.
+_BEYOND_ANY_ILLNESS = 100  # Liver enzymes and CRP can rise about so many times.
+_ANOTHER_SCALE = 15
 _FAR_APART = 7.0  # Between two units. Kilograms and pounds overlap among the living.
+_PRESSURES = {"sbp", "dbp", "systolic", "diastolic"}
 _CODES = (7, 8, 9, 77, 88, 99)
 _NINES = (999, 999.9, 9999, 99_999, 999_999)
 
@@ -28,20 +30,28 @@ def _looks_like_an_age(names: list[str], profile: Profile) -> tuple[float, float
     return (0, 200) if profile.whole and is_even and 35 < middle < 75 and 60 < high < 105 else None
 
 
-def _possible(name: str, variable: Variable, profile: Profile) -> tuple[float, float]:
+def _known(name: str, variable: Variable, profile: Profile) -> tuple[float, float] | None:
+    """What is possible, where the recipe, the scale or the quantity says."""
     if variable.range:
         return variable.range[0], variable.range[1]
     if not profile.usual:
         return -np.inf, np.inf
-    (least, most), (low, middle, high) = profile.usual, map(profile.quantile, (0.02, 0.5, 0.98))
     if profile.steps == "scale":
-        return least, most
+        return profile.usual[0], profile.usual[1]
     names = [each for each in (variable.quantity, name, variable.column, variable.label) if each]
     known = [human_range(each, variable.unit or "") for each in names]
+    words, middle = {word for each in names for word in tokens(each)}, profile.quantile(0.5)
+    if unit_key(variable.unit or "") == "mmhg" or (words & _PRESSURES and middle > 50):
+        known = [(round(middle / 4), 320)]
     known += [] if variable.quantity else [_looks_like_an_age(names, profile)]
-    for bounds in filter(None, known):
-        if bounds[0] <= profile.quantile(0.1) <= profile.quantile(0.9) <= bounds[1]:
-            return bounds
+    low, high = profile.quantile(0.1), profile.quantile(0.9)
+    return next((each for each in known if each and each[0] <= low <= high <= each[1]), None)
+
+
+def _believable(profile: Profile) -> tuple[float, float]:
+    (least, most), (low, middle, high) = profile.usual, map(profile.quantile, (0.02, 0.5, 0.98))
+    if profile.steps:
+        return min(least, 0) * 5, max(30, 5 * most)
     if least < 0:
         room = _BEYOND_ANY_ILLNESS * (most - least or abs(least))
         return least - room, most + room
@@ -56,10 +66,13 @@ class Limits:
     variable: Variable
     profile: Profile
     possible: tuple[float, float]
+    is_known: bool
+    """Whether more than the training values says what is possible."""
 
     @classmethod
     def of(cls, name: str, variable: Variable, profile: Profile) -> Self:
-        return cls(variable, profile, _possible(name, variable, profile))
+        known = _known(name, variable, profile)
+        return cls(variable, profile, known or _believable(profile), bool(known))
 
     @functools.cached_property
     def units(self) -> list[str]:
@@ -123,6 +136,12 @@ class Limits:
         """For a whole column."""
         ratio = median / (self.profile.quantile(0.5) or 1)
         return not self.is_ordinary(np.array(median)) and not 1 / 1.8 < ratio < 1.8
+
+    def is_on_another_scale(self, median: float) -> bool:
+        """For a whole column whose units are unknown. Illness moves a wide spread as far."""
+        low, middle, high = map(self.profile.quantile, (0.02, 0.5, 0.98))
+        is_narrow = 0 < high < 5 * low and not self.profile.steps and self.profile.zeros < 0.1
+        return is_narrow and not 1 / _ANOTHER_SCALE < median / middle < _ANOTHER_SCALE
 
     def span(self, bounds: tuple[float, ...], unit: str) -> str:
         low, high = self.out_of(np.array(bounds), unit)

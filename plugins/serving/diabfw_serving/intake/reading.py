@@ -19,7 +19,7 @@ from diabfw_serving.intake.typed import STRAY, Typed, untangled
 from diabfw_serving.profiles import within
 
 _FEWEST_FOR_A_SHIFT = 5
-_UNEXPLAINED_SHIFT = 8
+_MANY_ZEROS = 0.1
 _MOST_LEVELS_LISTED = 20
 
 
@@ -62,6 +62,7 @@ def judge(
         )
         span = limits.span(limits.possible, unit)
         why = f"is outside {'its range' if limits.variable.range else 'what is possible'}, {span}"
+        why = why if limits.is_known else "is too far from the training values to be believed"
         if profile.steps:
             why = f"is not on its scale, {span}" if profile.steps == "scale" else "is no count"
         sheet.problems.add(
@@ -70,7 +71,8 @@ def judge(
             lambda row: f"{quoted(row)} {why}; check its typing{' and its unit' * bool(unit)}",
         )
     if (unusual := unusual & ~impossible).any():
-        span = limits.span(profile.usual, unit)
+        low, high = profile.usual
+        span = limits.span((min(low, 0) if profile.zeros > _MANY_ZEROS else low, high), unit)
         sheet.notes.add(about[:1], unusual, f"beyond the training range, {span}; check its typing")
 
 
@@ -94,17 +96,23 @@ class Cells:
         plain, codes = definition.plain, self._place.codes
         if codes:
             plain = attrs.evolve(plain, missing=codes.missing, recode=codes.recode)
+        elif unit_key(self._place.unit or "") != unit_key(definition.header_unit):
+            # In another unit, the training table's 999 may be a real value.
+            codes_kept = (c for c in plain.missing if not isinstance(c, int | float) or c <= 0)
+            plain = attrs.evolve(plain, missing=tuple(codes_kept))
         if plain.kind == "number":
             self._typed = untangled(
                 self._typed.column,
                 [words.fold(code) for code in (*plain.missing, *plain.recode)],
                 self._limits.units,
-                self._is_usual,
+                self._choose,
                 self._sheet.decimal,
                 points_may_group=raw.semicolons,
             )
             raw = attrs.evolve(raw, columns={header: self._typed.column})
         series = type_cells(raw, header, plain, Style(".", self._sheet.date_format))
+        for rows in self._typed.units.values():  # A number with its unit is no code.
+            series.values[rows] = np.asarray(self._typed.values)[rows]
         self.is_filled = ~np.isnan(series.values)
         if series.unreadable is not None and series.unreadable.any():
             self._refuse(series.unreadable, self._unreadable(series.why, series))
@@ -124,10 +132,21 @@ class Cells:
         self.is_filled |= rows
         self._sheet.problems.add(self._about, rows, lambda n: f"{raw.cell(header, n)!r:.60} {why}")
 
-    def _is_usual(self, given: Floats, unit: str) -> Bools:
-        values = self._limits.into(given, unit or self._place.unit or self._definition.unit)
-        is_odd = self._definition.profile.whole & (np.abs(values - values.round()) > 1e-9)
-        return ~self._limits.is_unusual(values) & ~(is_odd & (not unit))
+    def _choose(self, point: Floats, comma: Floats, unit: str) -> Floats:
+        """The reading that is usual, if the other is impossible; or else the training table's."""
+        limits, chosen = self._limits, np.full(len(point), np.nan)
+        unit, trained = unit or self._place.unit or self._definition.unit, limits.variable.decimal
+        for mark, given, other in ((".", point, comma), (",", comma, point)):
+            values = limits.into(given, unit)
+            is_sole = ~limits.is_unusual(values) & limits.is_impossible(limits.into(other, unit))
+            is_sole |= (
+                limits.profile.whole
+                & (given % 1 == 0)
+                & (other % 1 > 0)
+                & ~limits.is_unusual(values)
+            )
+            chosen = np.where(is_sole | (np.isnan(chosen) & (mark == trained)), given, chosen)
+        return chosen
 
     def _measured(self, series: Series) -> Series:
         """In the model's unit. A refused cell may be anything."""
@@ -142,6 +161,7 @@ class Cells:
             why = "could have a decimal or a thousands mark; write it as 1200 or as 1.2"
             self._refuse(self._typed.unclear, why)
             open_rows &= ~self._typed.unclear
+            self._sheet.notes.add(self._about, np.asarray(self._typed.grouped), "read as thousands")
         if (stray := units.pop(STRAY, None)) is not None:
             known = " or ".join(self._limits.units[:4])
             self._refuse(stray, f"is not a number{f' in {known}' * bool(known)}")
@@ -196,7 +216,10 @@ class Cells:
         if not limits.is_out_of_place(float(limits.into(median, unit))):
             return False
         usual = float(limits.out_of(np.array(limits.profile.quantile(0.5)), unit))
-        figures = f"its median is {median:.4g}, against {usual:.4g} {unit}".strip() + " in training"
+        figures = (
+            f"zeros aside, its median is {median:.4g}, against {usual:.4g} {unit}".strip()
+            + " in training"
+        )
         fitting = [each for each in limits.units if limits.is_ordinary(limits.into(median, each))]
         if place.declared is not None:
             if not fitting or unit_key(unit) == unit_key(place.implied or ""):
@@ -204,9 +227,7 @@ class Cells:
             why = f"{unit} moves the whole column out of place ({figures}); check that unit"
         elif fitting:
             why = f"the whole column is probably in {fitting[0]} ({figures}); declare its unit"
-        elif (
-            limits.units[1:] or 1 / _UNEXPLAINED_SHIFT < median / (usual or 1) < _UNEXPLAINED_SHIFT
-        ):
+        elif limits.units[1:] or not limits.is_on_another_scale(float(median)):
             return False
         else:
             why = f"the whole column has shifted ({figures}); give it in the training data's unit"

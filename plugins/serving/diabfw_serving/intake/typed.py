@@ -27,18 +27,21 @@ class Typed:
     `STRAY`."""
     unclear: Bools | None = None
     """Such as 1,200, where nothing shows whether that is 1200."""
+    grouped: Bools | None = None
+    """Likewise, where it was read so."""
+    values: Floats | None = None
 
 
 def untangled(
     column: Any,
     codes: Collection[str],
     known_units: Collection[str],
-    is_usual: Callable[[Floats, str], Bools],
+    choose: Callable[[Floats, Floats, str], Floats],
     decimal: str | None,
     *,
     points_may_group: bool,
 ) -> Typed:
-    """`codes` are cells to leave alone. `is_usual` judges values, given their unit."""
+    """`codes` are cells to leave alone. `choose` takes one of two readings in a unit, or NaN."""
     if not pa.types.is_string(column.type):
         return Typed(column)
     points_may_group |= decimal == ","
@@ -59,15 +62,17 @@ def untangled(
     unclear = valid["."] & valid[","] & (point != comma) & (units != STRAY)
     if decimal:
         values[unclear], unclear[:] = (point if decimal == "." else comma)[unclear], False
-    elif not points_may_group:
+    elif not points_may_group or (valid["."] & ~valid[","]).any():
         unclear &= numbers.matches(digits, ",")
+    is_guessed = unclear.copy()
     for unit in set(units[unclear]):
         cells = np.flatnonzero(unclear & (units == unit))
-        by_point, by_comma = is_usual(point[cells], unit), is_usual(comma[cells], unit)
-        values[cells] = np.where(by_point, point[cells], comma[cells])
-        unclear[cells] = by_point == by_comma
+        values[cells] = choose(point[cells], comma[cells], str(unit))
+        unclear[cells] = np.isnan(values[cells])
+    is_grouped = is_guessed & ~unclear & (np.abs(values) > np.fmin(np.abs(point), np.abs(comma)))
+    values[unclear] = point[unclear]
 
     is_number, rows = valid["."] | valid[","], np.asarray(encoded.indices)
     plain_texts = pc.if_else(is_number, pa.array(values).cast(pa.string()), texts)
     naming = {str(unit): (is_number & (units == unit))[rows] for unit in set(meanings) - {""}}
-    return Typed(plain_texts.take(rows), naming, unclear[rows])
+    return Typed(plain_texts.take(rows), naming, unclear[rows], is_grouped[rows], values[rows])

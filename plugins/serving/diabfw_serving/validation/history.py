@@ -1,6 +1,7 @@
 """The cohorts that shaped a model. It holds none of their rows, so their tables are read again."""
 
 import contextlib
+import itertools
 import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -10,8 +11,9 @@ import numpy as np
 import tomli_w
 
 import diabfw
-from diabfw import Cohort, DataRequest, Finding, InputError, Validation
+from diabfw import Cohort, DataRequest, DataSummary, Finding, InputError, Validation
 from diabfw_kit.rows import count_distinct
+from diabfw_kit.tables.dictionary import PRIVATE_RULE
 from diabfw_serving.model import SavedModel
 from diabfw_serving.validation.overlap import Overlap, Patients, overlap
 from diabfw_serving.validation.reading import Read, read_cohort
@@ -58,26 +60,27 @@ def patients_of(cohort: Cohort, identifiers: dict[str, Any]) -> Patients:
     return Patients(cohort.predictors, groups, identifiers)
 
 
-def _overlaps(
-    model: SavedModel, new: Patients, stored: list[dict[str, Any]], tables: Sequence[Table]
-) -> Iterator[Overlap | None]:
-    """For each of the model's cohorts; None where its table is not at hand."""
-    at_hand = list(_readable(model, stored, tables))
-    for summary in model.about.cohorts:
-        for read in at_hand:
-            scored = ~read.taken.sheet.problems.rows[read.positions]
-            outcomes = (read.cohort.outcome, read.cohort.outcome[scored])
-            if (summary.rows, summary.cases) in [(len(each), each.sum()) for each in outcomes]:
-                yield overlap(patients_of(read.cohort, read.identifiers), new)
-                break
-        else:
-            yield None
+def _is_its_table(read: Read, summary: DataSummary) -> bool:
+    """A rule that names patients is not in the model, so its rows may be there too."""
+    steps = itertools.pairwise(summary.flow)
+    spare = sum(before.rows - step.rows for before, step in steps if step.label == PRIVATE_RULE)
+    outcome, scored = read.cohort.outcome, ~read.taken.sheet.problems.rows[read.positions]
+    return any(
+        0 <= each.sum() - summary.cases <= len(each) - summary.rows <= spare
+        for each in (outcome, outcome[scored])
+    )
+
+
+def _overlap(at_hand: Sequence[Read], summary: DataSummary, new: Patients) -> Overlap | None:
+    read = next((each for each in at_hand if _is_its_table(each, summary)), None)
+    return overlap(patients_of(read.cohort, read.identifiers), new) if read else None
 
 
 def relation(
     model: SavedModel, new: Patients, stored: list[dict[str, Any]], tables: Sequence[Table]
 ) -> tuple[Validation, Finding]:
-    found, rows = list(_overlaps(model, new, stored, tables)), len(new.features)
+    at_hand, rows = list(_readable(model, stored, tables)), len(new.features)
+    found = [_overlap(at_hand, summary, new) for summary in model.about.cohorts]
     first, roles = model.about.cohorts[0].hash, ["built", *["recalibrated"] * (len(found) - 1)]
     if shared := [
         (each, role) for each, role in zip(found, roles, strict=True) if each and each.shared
@@ -94,9 +97,11 @@ def relation(
         if each is None or each.shared is None:
             why = "no identifier is in both, and strangers too often have the same values"
             if each is None:
+                counts = (f"{len(r.cohort):,} and {r.cohort.outcome.sum():,}" for r in at_hand)
                 why = (
-                    f"the table of {summary.rows:,} rows that it was {role} on is not at hand; "
-                    "give its run's folder with --run, or the table with --trained-on"
+                    f"no table at hand has the {summary.rows:,} rows and {summary.cases:,} cases "
+                    f"that it was {role} on (those read: {'; '.join(counts) or 'none'}); give its "
+                    "run's folder with --run, or the table with --trained-on"
                 )
             message = f"Overlap with the model's own patients was not checked, because {why}."
             return Validation("validation", None, None, first), Finding(

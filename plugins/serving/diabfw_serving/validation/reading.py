@@ -111,7 +111,9 @@ def _identifiers(dataset: TableDataset, raw: RawTable, cohort: Cohort) -> dict[s
     found = {}
     for header in dict.fromkeys(filter(None, (raw.find(name) for name in named if name))):
         texts = pc.utf8_lower(raw.columns[header].take(cohort.rows).cast(pa.string()))
-        texts = pc.replace_substring_regex(texts, r"^[\s0]+|(\.0+)?\s*$", "")
+        texts = pc.replace_substring_regex(texts, r"\.0+\s*$|[\s\pP]", "")
+        digits = pc.replace_substring_regex(texts, r"^[\D0]+", "")  # Exports lose a prefix.
+        texts = digits if pc.count_distinct(digits) == pc.count_distinct(texts) else texts
         if pc.count_distinct(texts).as_py() > len(cohort) / 20:
             found[fold(header)] = pc.if_else(pc.equal(texts, ""), None, texts)
     return dict(list(found.items())[:_MOST_IDENTIFIERS])

@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 from diabfw import InputError
-from diabfw_kit.tables.expressions import Expression
 from diabfw_kit.tables.files import from_frame
 from diabfw_kit.tables.raw import RawTable
-from diabfw_kit.tables.words import fold
+from diabfw_serving.describing import behind_the_rules
 from diabfw_serving.model import SavedModel
 
 if TYPE_CHECKING:
@@ -32,20 +31,6 @@ def _study(trained: Mapping[str, Any], raw: RawTable, given: Mapping[str, Any]) 
     return study
 
 
-def _helpers(
-    variables: Mapping[str, Any], study: Mapping[str, Any], own: set[str]
-) -> dict[str, Any]:
-    """The training recipe's variables that the outcome and the rules need, besides the model's."""
-    texts = filter(None, [study.get("outcome"), *study.get("include", {}).values()])
-    needed = [study.get("target", ""), *(name for text in texts for name in Expression(text).names)]
-    declared, found = {fold(name): name for name in variables}, {}
-    for name in (declared.get(fold(each)) for each in needed):
-        if name and name not in found and name not in own:
-            found[name] = variables[name]
-            needed += Expression(variables[name].get("formula") or "0").names
-    return found
-
-
 def data_of(
     model: SavedModel, table: Table, given: Mapping[str, Any], units: Mapping[str, str]
 ) -> dict[str, Any]:
@@ -65,6 +50,8 @@ def data_of(
                 "unit": model.intake.definitions[name].unit,
             }
     study = _study(trained, raw, given)
-    variables |= _helpers(trained.get("variables", {}), study, set(model.intake.definitions))
+    variables |= behind_the_rules(
+        trained.get("variables", {}), study, set(model.intake.definitions)
+    )
     styles = {key: trained[key] for key in ("missing", "date_format") if trained.get(key)}
     return {"use": "table", **place, **styles, **study, **given, "variables": variables}

@@ -1,4 +1,4 @@
-"""`diabfw.validate`."""
+"""Validates a model on a file, a DataFrame or the cohort of a recipe."""
 
 import functools
 from collections import Counter
@@ -12,8 +12,9 @@ import numpy as np
 import diabfw
 from diabfw import Cohort, DataRequest, Finding, FlowStep, InputError, Run, RunView
 from diabfw_kit.frames import tables
+from diabfw_kit.tables.dictionary import PRIVATE_RULE
 from diabfw_kit.wording import listed, percent
-from diabfw_serving.describing import shareable_summary, with_expected_risks
+from diabfw_serving.describing import with_expected_risks
 from diabfw_serving.model import SavedModel, load
 from diabfw_serving.validation import history, recipes
 from diabfw_serving.validation.comparing import two_cohorts
@@ -35,7 +36,7 @@ def _scorable(read: Read) -> tuple[Cohort, dict[str, Any]]:
     if refused.any():
         counts = Counter(map(sheet.problems.sentence, read.positions[refused][:1000]))
         cases = cohort.outcome[refused].sum()
-        tally = f"{refused.sum():,} of {len(cohort):,} rows, with {cases:,} cases,"
+        tally = f"{refused.sum():,} of {len(cohort):,} rows, {cases:,} of them among the cases,"
         if refused.mean() > _MOST_REFUSED:
             fix = "Correct them, or map them with a recipe's recode, missing or unit"
             raise InputError(f"{tally} get no risk, as for {counts.most_common(1)[0][0]}. {fix}")
@@ -56,9 +57,10 @@ def _scorable(read: Read) -> tuple[Cohort, dict[str, Any]]:
 
 def _with_prevalence(model: SavedModel, cohort: Cohort) -> Cohort:
     """A second case-control sample stands for the same population as the first."""
-    rate, share = model.about.cohorts[-1].prevalence, float(cohort.outcome.mean())
-    if rate is None or cohort.prevalence is not None:
+    *earlier, last = model.about.cohorts
+    if cohort.prevalence or not any(each.prevalence for each in (*earlier, last)):
         return cohort
+    rate, share = last.prevalence or last.cases / last.rows, float(cohort.outcome.mean())
     if share / (1 - share) < _SAMPLED_BY_OUTCOME * rate / (1 - rate):
         return cohort
     message = (
@@ -73,6 +75,9 @@ def _notes(
     model: SavedModel, theirs: Mapping[str, Any], compared: Sequence[str]
 ) -> Iterator[Finding]:
     yield from (Finding("model-note", note) for note in model.about.notes)
+    if not theirs and any(step.label == PRIVATE_RULE for step in model.about.cohorts[0].flow):
+        fix = "If it also chose patients by their health, give that part in a recipe"
+        yield Finding("rule-not-applied", f"A rule that names patients is not in the model. {fix}.")
     if compared:
         how = "by its own rule, and with whatever it learns cross-validated in this cohort"
         yield Finding("comparators", f"Each of {listed(compared)} was scored {how}.")
@@ -84,7 +89,7 @@ def _notes(
 def _save_recalibrated(
     model: SavedModel, earlier: list[dict[str, Any]], finished: Run, view: RunView
 ) -> None:
-    predictor, data = view.recalibrated(), shareable_summary(finished.record.data, view.cohort)
+    predictor, data = view.recalibrated(), finished.record.data
     note = (
         f"Its risks were {'last ' * (len(model.about.cohorts) > 1)}recalibrated on another cohort, "
         f"of {data.rows:,} rows with {data.cases:,} cases ({data.positive})."
@@ -93,8 +98,10 @@ def _save_recalibrated(
     about = attrs.evolve(model.about, cohorts=(*model.about.cohorts, data), notes=notes)
     save_and_open(finished.folder / MODEL, with_expected_risks(about, predictor), predictor)
     history.remember(finished.folder, earlier)
+    cutoff = predictor.in_points or f"a risk of {percent(predictor.cutoff)}"
     message = (
-        f"{MODEL} in this folder is a new model. {note} The figures here are from before that."
+        f"{MODEL} in this folder is a new model, whose cut-off is {cutoff}. {note} The figures "
+        "here are from before that."
     )
     view.note(Finding("model-recalibrated", message))
 
