@@ -51,6 +51,7 @@ STEPS = [
     ),
 ]
 QUICK = {"evaluation": {"use": "holdout", "test_size": 0.4}, "inner": {"folds": 2}}
+QUICK |= {"saving": {"rows": True}}
 
 
 def recipes():
@@ -84,7 +85,10 @@ def recipes():
     }
     yield (
         "variables",
-        recipe(data={"use": "table", "target": "y", "prevalence": 0.1, "variables": variables}),
+        recipe(
+            data={"use": "table", "target": "y", "prevalence": 0.1, "variables": variables},
+            decision={"threshold": 0.2},
+        ),
     )
 
 

@@ -13,19 +13,24 @@ from helpers import ROOT, cli, clinic, fit, recipe, run, samples
 import diabfw
 
 FORMAT_1 = ROOT / "tests/fixtures/format_1"
-RISKS = pd.read_csv(FORMAT_1 / "risks.csv")
+NEWEST = ROOT / "tests/fixtures/format_3"
+RISKS = pd.read_csv(NEWEST / "risks.csv")
+STORED = [
+    (folder, name) for folder in (FORMAT_1, NEWEST) for name in pd.read_csv(folder / "risks.csv")
+]
 
 
-@pytest.mark.parametrize("name", RISKS)
-def test_a_saved_model_gives_the_risks_that_it_gave(name):
-    risks = diabfw.load(FORMAT_1 / f"{name}.diabfw").predict(FORMAT_1 / "patients.csv").risk
-    np.testing.assert_allclose(risks, RISKS[name], atol=1e-5, equal_nan=False)
+@pytest.mark.parametrize(("folder", "name"), STORED, ids=lambda each: Path(each).name)
+def test_a_saved_model_gives_the_risks_that_it_gave(folder, name):
+    risks = diabfw.load(folder / f"{name}.diabfw").predict(folder / "patients.csv").risk
+    expected = pd.read_csv(folder / "risks.csv")[name]
+    np.testing.assert_allclose(risks, expected, atol=1e-5, equal_nan=False)
 
 
 def test_there_is_a_saved_model_of_every_built_in_component_that_is_fitted():
     held = set()
     for name in RISKS:
-        state = diabfw.load(FORMAT_1 / f"{name}.diabfw").predictor.state()
+        state = diabfw.load(NEWEST / f"{name}.diabfw").predictor.state()
         parts = [
             part
             for node in state["nodes"]
@@ -40,7 +45,7 @@ def test_there_is_a_saved_model_of_every_built_in_component_that_is_fitted():
     assert {entry.name for entry in built_in if entry.package == "diabfw"} - held == {"sklearn"}
 
 
-@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("number", [1, 2, 3])
 def test_a_run_folder_is_drawn_and_its_recipe_runs(number):
     shutil.copytree(ROOT / f"tests/fixtures/format_{number}/run", "old")
     cli("report", "old")
@@ -51,8 +56,9 @@ def test_a_run_folder_is_drawn_and_its_recipe_runs(number):
     assert again.metrics.auc["raw/lr"] == pytest.approx(before.metrics.auc["raw/lr"])
 
 
-def test_a_folder_of_format_2_opens_whole_and_can_be_replaced():
-    shutil.copytree(ROOT / "tests/fixtures/format_2/run", "old")
+@pytest.mark.parametrize("number", [2, 3])
+def test_a_folder_opens_whole_and_can_be_replaced(number):
+    shutil.copytree(ROOT / f"tests/fixtures/format_{number}/run", "old")
     stored, opened = json.loads(Path("old/results.json").read_text()), diabfw.open_run("old")
     assert all(opened.results[key] == stored[key] for key in stored.keys() - {"format"})
     assert diabfw.load("old").predict(FORMAT_1 / "patients.csv").risk.notna().all()
