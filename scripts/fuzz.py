@@ -1,6 +1,6 @@
 """Fuzzes the parsers. Anything but an `InputError` is a fault.
 
-Usage, with atheris installed: fuzz.py cells|delimited|expressions|units -max_total_time=60
+Usage, with atheris: fuzz.py cells|delimited|expressions|units|patients -max_total_time=60
 """
 
 import contextlib
@@ -14,13 +14,14 @@ import pyarrow as pa
 
 from diabfw import InputError
 
-with atheris.instrument_imports(include=["diabfw_kit"]):
+with atheris.instrument_imports(include=["diabfw_kit", "diabfw_serving"]):
     from diabfw_kit.tables import units
     from diabfw_kit.tables.cells import Style, type_column
     from diabfw_kit.tables.delimited import read_delimited
     from diabfw_kit.tables.raw import assemble
     from diabfw_kit.tables.reader import Reader
     from diabfw_kit.tables.variable import Variable
+    from diabfw_serving.model import load
 
 # Random bytes seldom spell anything, so each byte picks a piece that a parser cares about.
 PIECES = [
@@ -33,6 +34,8 @@ PIECES = [
 ]
 CELLS = [["1", "", "2.5"], ["x", "y", ""], ["2020-01-31", "", "2021-02-03"]]
 TABLE = assemble("table", list("abd"), list(map(pa.array, CELLS)), str)
+MODEL = load(Path(__file__).parents[1] / "tests/fixtures/format_3/variables.diabfw")
+PATIENT = {"age": 50, "glucose": 110, "cholesterol": 200, "sex": "male"}
 FOLDER = tempfile.TemporaryDirectory()
 
 
@@ -56,6 +59,11 @@ def conversions(text):
     source, _, target = text.partition("|")
     units.human_range(text, units.unit_in(text) or "")
     units.converter(units.guess_quantity(text) or "glucose", source, target)
+
+
+def patients(text):
+    name, *cells = ("glucose", "age", "sex", "cholesterol")[len(text) % 4], *text.split("|")
+    MODEL.score(MODEL.table([PATIENT | {name: cell} for cell in cells], "the patients"), {})
 
 
 def main(name, *options):
