@@ -7,9 +7,13 @@ from scipy import stats
 NETWORK_ALONE = ('--set=models={net={use="cnn_lstm",features=["raw"]}}', "--set=primary=raw/net")
 
 
+# The peer's LSTM has tanh.
+SAME_WORK = "--set=features.lstm.steps.0.activation=tanh"
+
+
 def main():
     header("Whole process", "diabfw, s", "GB", "Peer", "Peer, s", "Times as fast")
-    ours, results = run("cnn_lstm_rf", *QUICK)
+    ours, results = run("cnn_lstm_rf", SAME_WORK, *QUICK)
     keras = peer("peers", "keras_study.py", "out/predictions.csv")
     row(
         "the recipe",

@@ -42,7 +42,10 @@ def test_there_is_a_saved_model_of_every_built_in_component_that_is_fitted():
             if part
         }
     built_in = diabfw.entries("preprocessor", "classifier", "ensemble", "calibrator")
-    assert {entry.name for entry in built_in if entry.package == "diabfw"} - held == {"sklearn"}
+    assert {entry.name for entry in built_in if entry.package == "diabfw"} - held == {
+        "sklearn",
+        "leave_out",  # Its state is that of every selection.
+    }
 
 
 @pytest.mark.parametrize("number", [1, 2, 3])

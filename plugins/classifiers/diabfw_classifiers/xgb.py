@@ -30,6 +30,7 @@ class Xgboost(Booster):
     learning_rate: float = option("Shrinks each round.", 0.3, above=0, at_most=1)
     max_depth: int = option("Levels of splits.", 6, at_least=1, at_most=64)
     min_child_weight: float = option("The least Hessian in a leaf.", 1.0, at_least=0)
+    gamma: float = option("The least gain of a split.", 0.0, at_least=0)
     l2: float = option("The ridge penalty on leaves.", 1.0, at_least=0)
 
     imports: ClassVar[tuple[str, ...]] = ("xgboost",)
@@ -48,6 +49,7 @@ class Xgboost(Booster):
             "eta": self.learning_rate,
             "max_depth": self.max_depth,
             "min_child_weight": self.min_child_weight,
+            "gamma": self.gamma,
             "lambda": self.l2,
             "subsample": self.subsample,
             "colsample_bytree": self.colsample,

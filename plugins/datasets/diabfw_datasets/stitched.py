@@ -10,24 +10,30 @@ from diabfw_datasets.papers import EarlyStage, Iraqi
 from diabfw_datasets.pima import Pima
 from diabfw_datasets.public import Card, PublicTable
 
-_BORROWED: dict[type[PublicTable], tuple[str, ...]] = {
-    Iraqi: ("Urea", "HbA1c", "Chol", "TG", "HDL", "LDL", "VLDL"),
-    EarlyStage: (
-        *("visual blurring", "Itching", "Irritability", "delayed healing"),
-        *("partial paresis", "muscle stiffness", "Alopecia", "Obesity"),
-    ),
+_LABORATORY = ("Urea", "HbA1c", "Chol", "TG", "HDL", "LDL", "VLDL")
+_SYMPTOMS = (
+    *("visual blurring", "Itching", "Irritability", "delayed healing"),
+    *("partial paresis", "muscle stiffness", "Alopecia", "Obesity"),
+)
+# In order, which matters to a convolution. No names means all of a table's columns.
+_COLUMNS: dict[str, dict[type[PublicTable], tuple[str, ...]]] = {
+    "listed": {Iraqi: ("AGE", *_LABORATORY, "BMI"), Pima: (), EarlyStage: _SYMPTOMS},
+    "added": {Pima: (), Iraqi: _LABORATORY, EarlyStage: _SYMPTOMS},
 }
 
 
 @attrs.frozen
 class Stitched(Dataset):
-    """Pima's rows, each given 15 columns of two other people who share only its outcome."""
+    """Pima's rows, each given columns of two other people who share only its outcome."""
 
     rows_per_class: int = option("Rows with each outcome.", 200, at_least=2, at_most=268)
     join: Literal["outcome", "random"] = option("What the three people of a row share.", "outcome")
+    columns: Literal["listed", "added"] = option(
+        "The 25 that the paper lists, or Pima's and then the 15 that it lacks.", "listed"
+    )
 
     leak: ClassVar = "its rows are joined on the outcome, so no real patient could be scored"
-    parts: ClassVar[tuple[type[PublicTable], ...]] = (Pima, *_BORROWED)
+    parts: ClassVar[tuple[type[PublicTable], ...]] = (Pima, Iraqi, EarlyStage)
     card: ClassVar = Card(
         source="Drawn afresh for each seed from pima, iraqi and early_stage",
         licence="Those of its three tables",
@@ -44,14 +50,17 @@ class Stitched(Dataset):
             raise InputError(*(part.absence() for part in absent))
         random = np.random.default_rng(request.seed)
         parts = []
-        for table in self.parts:
+        for table, chosen in _COLUMNS[self.columns].items():
             cohort = table().load(DataRequest())
-            names = _BORROWED.get(table, cohort.predictors.names)
+            names = chosen or cohort.predictors.names
             by_outcome = table is Pima or self.join == "outcome"
             rows = self._draw(cohort.outcome, by_outcome, random)
-            parts.append(
-                cohort.predictors.select(map(cohort.predictors.names.index, names)).take(rows)
+            part = cohort.predictors.select(map(cohort.predictors.names.index, names)).take(rows)
+            named = [f"{n} (Iraqi)" if table is Iraqi and n in ("AGE", "BMI") else n for n in names]
+            columns = (
+                attrs.evolve(c, name=n, source=n) for c, n in zip(part.columns, named, strict=True)
             )
+            parts.append(Features(part.values, tuple(columns)))
         joined = Features(
             np.hstack([p.values for p in parts]), tuple(c for p in parts for c in p.columns)
         )

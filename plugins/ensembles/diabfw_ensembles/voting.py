@@ -6,6 +6,7 @@ from typing import Literal
 import attrs
 import numpy as np
 
+import diabfw
 from diabfw import (
     Ballots,
     Combiner,
@@ -13,6 +14,7 @@ from diabfw import (
     Ensemble,
     Floats,
     Members,
+    Metric,
     Predictions,
     Values,
     option,
@@ -41,8 +43,8 @@ class WeightedMean(Combiner):
 class SoftVote(Ensemble):
     """The weighted mean of the members' scores."""
 
-    weights: Literal["equal", "accuracy"] | tuple[float, ...] = option(
-        "Equal, in proportion to accuracy on held-out training rows, or one for each member.",
+    weights: Literal["equal", "accuracy", "auc"] | tuple[float, ...] = option(
+        "Equal, in proportion to a metric on held-out training rows, or one for each member.",
         "equal",
         at_least=0,
     )
@@ -57,17 +59,21 @@ class SoftVote(Ensemble):
         weights = np.ones(len(members.names))
         if isinstance(self.weights, tuple):
             weights = np.array(self.weights)
-        elif self.weights == "accuracy":
-            ballots, outcome = members.held_out()
-            accuracy = np.mean(ballots.decisions == outcome[:, None], axis=0)
-            weights = accuracy if accuracy.any() else weights
+        elif self.weights != "equal":
+            (ballots, outcome), metric = members.held_out(), diabfw.component(Metric, self.weights)
+            found = [
+                metric.value(Predictions(outcome, scores, decisions, scores))
+                for scores, decisions in zip(ballots.scores.T, ballots.decisions.T, strict=True)
+            ]
+            weights = np.array(found) if any(found) else weights
         return WeightedMean(members.names, weights)
 
     def _weighting(self) -> str:
         if isinstance(self.weights, tuple):
             return f"weights of {listed(f'{weight:g}' for weight in self.weights)}"
-        by_accuracy = "weights in proportion to accuracy on held-out training rows"
-        return by_accuracy if self.weights == "accuracy" else "equal weights"
+        metric = self.weights.replace("auc", "AUC")
+        by_metric = f"weights in proportion to {metric} on held-out training rows"
+        return "equal weights" if self.weights == "equal" else by_metric
 
     def describe(self) -> str:
         return f"The members' scores were averaged, with {self._weighting()}."

@@ -125,3 +125,27 @@ class Mcc(_OfConfusion):
         if not margins:
             raise UndefinedMetricError("the decisions or the outcomes are all the same")
         return (tp * tn - fp * fn) / math.sqrt(margins)
+
+
+@attrs.frozen
+class NegativeF1(_OfConfusion):
+    """F1, with the non-cases as the class to find."""
+
+    def of(self, tn: float, fp: float, fn: float, tp: float) -> float:
+        return _share(2 * tn, fp + fn, 'there is neither a non-case nor a "no"')
+
+
+@attrs.frozen
+class MacroF1(_OfConfusion):
+    """The mean of the two classes' F1."""
+
+    def of(self, tn: float, fp: float, fn: float, tp: float) -> float:
+        return (F1().of(tn, fp, fn, tp) + NegativeF1().of(tn, fp, fn, tp)) / 2
+
+
+@attrs.frozen
+class MacroPrecision(_OfConfusion):
+    """The mean of the positive and the negative predictive value."""
+
+    def of(self, tn: float, fp: float, fn: float, tp: float) -> float:
+        return (Precision().of(tn, fp, fn, tp) + Npv().of(tn, fp, fn, tp)) / 2

@@ -53,25 +53,28 @@ class KFold(_Random):
     """Cross-validation. Rows that share a group stay in one fold."""
 
     folds: int = option("The number of folds.", 10, at_least=2, at_most=MOST_FOLDS)
+    shuffle: bool = option("Without it, folds are runs of rows, as in scikit-learn.", True)
 
     def split(self, cohort: Cohort, seed: int, *, literal: bool = False) -> Iterator[Split]:
         problem = f"fewer than the {self.folds} folds; use fewer folds, or more rows"
         _require_patients(cohort, self.folds, "folds", problem)
         for repeat, each in enumerate(self._seeds(seed)):
             parts = deal(self._strata(cohort), cohort.groups, [1] * self.folds, each)
-            if literal:
+            if literal or not self.shuffle:
                 from sklearn import model_selection
 
                 kind = model_selection.StratifiedKFold if self.stratify else model_selection.KFold
-                folds = kind(self.folds, shuffle=True, random_state=each).split(
-                    parts, cohort.outcome
+                splitter = kind(
+                    self.folds, shuffle=self.shuffle, random_state=each if self.shuffle else None
                 )
+                folds = splitter.split(parts, cohort.outcome)
                 for fold, (_, test) in enumerate(list(folds)):
                     parts[test] = fold
             yield from (_split(parts == fold, repeat, fold) for fold in range(self.folds))
 
     def describe(self) -> str:
-        return f"Rows were dealt into {self.folds} folds for cross-validation, {self._manner()}."
+        manner = self._manner() if self.shuffle else self._manner().replace("at random", "in order")
+        return f"Rows were dealt into {self.folds} folds for cross-validation, {manner}."
 
 
 @attrs.frozen

@@ -14,6 +14,7 @@ def _drop(values: jax.Array, rate: float, training: bool) -> jax.Array:
 class Dense(nn.Module):
     layers: tuple[int, ...]
     dropout: tuple[float, ...]
+    linear_output: bool = False
 
     @nn.compact
     def __call__(self, rows: jax.Array, training: bool) -> jax.Array:
@@ -42,13 +43,14 @@ class Lstm(nn.Module):
     filters: tuple[int, ...]
     units: int
     dropout: float
+    sigmoid: bool = False
 
     @nn.compact
     def __call__(self, rows: jax.Array, training: bool) -> jax.Array:
         sequence = as_sequence(rows)
         for count in self.filters:
             sequence = ConvPool(count)(sequence)
-        return _drop(LSTM(self.units)(sequence), self.dropout, training)
+        return _drop(LSTM(self.units, self.sigmoid)(sequence), self.dropout, training)
 
 
 class Attention(nn.Module):

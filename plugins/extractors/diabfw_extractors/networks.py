@@ -1,6 +1,6 @@
 """The networks' recipe options."""
 
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, ClassVar, Literal
 
 import attrs
 
@@ -25,6 +25,7 @@ class Dense(_BuiltIn):
 
     layers: tuple[int, ...] = option("Units in each hidden layer.", (64, 32), **_SIZE)
     dropout: float | tuple[float, ...] = option("One rate, or one for each layer.", 0.0, **_RATE)
+    output: Literal["sigmoid", "linear"] = option("A linear one is clipped to 0 and 1.", "sigmoid")
 
     def __attrs_post_init__(self) -> None:
         if isinstance(self.dropout, tuple) and len(self.dropout) != len(self.layers):
@@ -36,7 +37,7 @@ class Dense(_BuiltIn):
         rates = (
             self.dropout if isinstance(self.dropout, tuple) else (self.dropout,) * len(self.layers)
         )
-        return modules.Dense(self.layers, rates)
+        return modules.Dense(self.layers, rates, self.output == "linear")
 
     def describe(self) -> str:
         return f"A fully connected network was trained {settings_of(self)}."
@@ -65,11 +66,12 @@ class Lstm(_BuiltIn):
 
     units: int = option("The size of its state.", 128, **_SIZE)
     dropout: float = option("The rate before the output.", 0.5, **_RATE)
+    activation: Literal["tanh", "sigmoid"] = option("Of the LSTM's cell and output.", "tanh")
 
     def build(self) -> "nn.Module":
         from diabfw_extractors import modules
 
-        return modules.Lstm((), self.units, self.dropout)
+        return modules.Lstm((), self.units, self.dropout, self.activation == "sigmoid")
 
     def describe(self) -> str:
         return f"An LSTM network was trained {settings_of(self)}."

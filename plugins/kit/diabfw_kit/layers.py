@@ -3,6 +3,7 @@
 Sequences are (position, row, channel), so that each position is one contiguous matrix.
 """
 
+import functools
 from typing import Any
 
 import flax.linen as nn
@@ -63,6 +64,8 @@ class LSTM(nn.Module):
     """The last hidden state. Gates are in Keras's order: input, forget, cell, output."""
 
     units: int
+    sigmoid: bool = False
+    """Whether the cell and the output are squashed by a sigmoid, in place of tanh."""
 
     @nn.compact
     def __call__(self, sequence: jax.Array) -> jax.Array:
@@ -74,34 +77,42 @@ class LSTM(nn.Module):
             scale = (channels + 3 * units) / (channels + 4 * units)
             spread = nn.initializers.variance_scaling(scale, "fan_avg", "uniform")
             gates = nn.Dense(3 * units, kernel_init=spread, name="gates")(sequence[0])
-            entry, cell, output = jnp.split(_activate(gates, cell_gate=1, units=units), 3, axis=-1)
-            return output * jnp.tanh(entry * cell)
+            entry, cell, output = jnp.split(_activate(gates, 1, units, self.sigmoid), 3, axis=-1)
+            return output * _squash(entry * cell, self.sigmoid)
         kernel = self.param("kernel", glorot, (channels, 4 * units))
         recurrent = self.param("recurrent", nn.initializers.orthogonal(), (units, 4 * units))
         bias = self.param("bias", lambda _: jnp.repeat(jnp.array([0.0, 1, 0, 0]), units))
-        hidden: jax.Array = _lstm(sequence, kernel, recurrent, bias)
+        hidden: jax.Array = _lstm(self.sigmoid, sequence, kernel, recurrent, bias)
         return hidden
 
 
-def _activate(gates: jax.Array, cell_gate: int, units: int) -> jax.Array:
+def _squash(values: jax.Array, sigmoid: bool) -> jax.Array:
+    return (1 + jnp.tanh(values / 2)) / 2 if sigmoid else jnp.tanh(values)
+
+
+def _slope(squashed: jax.Array, sigmoid: bool) -> jax.Array:
+    return squashed * (1 - squashed) if sigmoid else 1 - squashed**2
+
+
+def _activate(gates: jax.Array, cell_gate: int, units: int, sigmoid: bool) -> jax.Array:
     """One tanh serves every gate, since sigmoid(x) = (1 + tanh(x / 2)) / 2."""
     is_cell = np.arange(gates.shape[-1]) // units == cell_gate
-    scale = np.where(is_cell, 1, 0.5).astype(np.float32)
+    scale = np.where(is_cell & (not sigmoid), 1, 0.5).astype(np.float32)
     return jnp.tanh(gates * scale) * scale + (1 - scale)
 
 
 def _lstm_forward(
-    sequence: jax.Array, kernel: jax.Array, recurrent: jax.Array, bias: jax.Array
+    sigmoid: bool, sequence: jax.Array, kernel: jax.Array, recurrent: jax.Array, bias: jax.Array
 ) -> tuple[jax.Array, Any]:
     units = len(recurrent)
 
     def step(state: Any, inputs: jax.Array) -> Any:
         hidden, memory = state
         projected = inputs * kernel if len(kernel) == 1 else inputs @ kernel
-        gates = _activate(projected + bias + hidden @ recurrent, cell_gate=2, units=units)
+        gates = _activate(projected + bias + hidden @ recurrent, 2, units, sigmoid)
         entry, forget, cell, output = jnp.split(gates, 4, axis=-1)
         new_memory = forget * memory + entry * cell
-        squashed = jnp.tanh(new_memory)
+        squashed = _squash(new_memory, sigmoid)
         return (output * squashed, new_memory), (gates, memory, squashed, hidden)
 
     zeros = jnp.zeros((sequence.shape[1], units))
@@ -109,7 +120,7 @@ def _lstm_forward(
     return hidden, (sequence, kernel, recurrent, trace)
 
 
-def _lstm_backward(saved: Any, gradient: jax.Array) -> tuple[jax.Array, ...]:
+def _lstm_backward(sigmoid: bool, saved: Any, gradient: jax.Array) -> tuple[jax.Array, ...]:
     """The loop carries only the state's gradient; the weights' is one product after it."""
     sequence, kernel, recurrent, (*trace, hiddens) = saved
     transposed = recurrent.T
@@ -118,11 +129,11 @@ def _lstm_backward(saved: Any, gradient: jax.Array) -> tuple[jax.Array, ...]:
         of_hidden, of_memory = carried
         gates, memory, squashed = saved_step
         entry, forget, cell, output = jnp.split(gates, 4, axis=-1)
-        of_memory += of_hidden * output * (1 - squashed**2)
+        of_memory += of_hidden * output * _slope(squashed, sigmoid)
         parts = (
             of_memory * cell * entry * (1 - entry),
             of_memory * memory * forget * (1 - forget),
-            of_memory * entry * (1 - cell**2),
+            of_memory * entry * _slope(cell, sigmoid),
             of_hidden * squashed * output * (1 - output),
         )
         of_gates = jnp.concatenate(parts, axis=-1)
@@ -136,11 +147,11 @@ def _lstm_backward(saved: Any, gradient: jax.Array) -> tuple[jax.Array, ...]:
     return of_sequence, of_weights[: len(kernel)], of_weights[len(kernel) : -1], of_weights[-1]
 
 
-@jax.custom_vjp
+@functools.partial(jax.custom_vjp, nondiff_argnums=(0,))
 def _lstm(
-    sequence: jax.Array, kernel: jax.Array, recurrent: jax.Array, bias: jax.Array
+    sigmoid: bool, sequence: jax.Array, kernel: jax.Array, recurrent: jax.Array, bias: jax.Array
 ) -> jax.Array:
-    return _lstm_forward(sequence, kernel, recurrent, bias)[0]
+    return _lstm_forward(sigmoid, sequence, kernel, recurrent, bias)[0]
 
 
 _lstm.defvjp(_lstm_forward, _lstm_backward)

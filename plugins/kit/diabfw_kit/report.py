@@ -73,6 +73,8 @@ _METRIC_NAMES = {
     "auc": "AUC",
     "npv": "NPV",
     "f1": "F1",
+    "negative_f1": "F1 of non-cases",
+    "macro_f1": "Macro F1",
     "mcc": "MCC",
     "brier": "Brier score",
 }

@@ -46,8 +46,9 @@ class Impute(Preprocessor):
     outcome get a random real answer.
     """
 
-    strategy: Literal["median", "mean", "most_frequent"] = option("For numbers.", "median")
+    strategy: Literal["median", "mean", "most_frequent", "zero"] = option("For numbers.", "median")
     indicators: bool = option("Add a yes/no column for gaps that do not mark the outcome.", False)
+    values: dict[str, float] = option("Fills of their own, for any columns of these names.", {})
 
     accepts: ClassVar = ANY_INPUT
     passes_on: ClassVar = ANY_INPUT - {"missing"}
@@ -60,17 +61,19 @@ class Impute(Preprocessor):
             present = given[~np.isnan(given)]
             if self.indicators and len(present) < len(given) and position not in telling:
                 flagged.append(position)
-            if not len(present):
-                continue
-            if column.kind != "number" or self.strategy == "most_frequent":
+            if column.name in self.values or not len(present):
+                fills[position] = self.values.get(column.name, 0)
+            elif column.kind != "number" or self.strategy == "most_frequent":
                 distinct, counts = np.unique(present, return_counts=True)
                 fills[position] = distinct[counts.argmax()]
-            else:
+            elif self.strategy != "zero":
                 fills[position] = present.mean() if self.strategy == "mean" else np.median(present)
         return Fills(fills, tuple(flagged), tuple(telling))
 
     def describe(self) -> str:
-        fill = "commonest value" if self.strategy == "most_frequent" else self.strategy
+        spelt = {"most_frequent": "commonest value", "zero": "number 0"}
+        fill = spelt.get(self.strategy, self.strategy)
+        fill += "".join(f" ({value:g} in {name})" for name, value in self.values.items())
         flags = (
             ", and gaps got an indicator unless they marked the outcome" if self.indicators else ""
         )

@@ -95,3 +95,28 @@ class DropSparseRows(Resampler):
             f"Rows that lacked over {100 * self.max_missing:g}% of their values were dropped, not "
             "counting columns that most rows lacked."
         )
+
+
+@attrs.frozen
+class DropOutliers(Resampler):
+    """Drops training rows beyond Tukey's fences, one column after another."""
+
+    reach: float = option("Interquartile ranges beyond the quartiles.", 1.5, above=0)
+    gaps_as: float | None = option("Judge a gap as this value; otherwise its row stays.", None)
+
+    accepts: ClassVar = ANY_INPUT
+    passes_on: ClassVar = ANY_INPUT
+
+    def resample(self, train: Sample, context: Context) -> Resampled:
+        rows = np.arange(len(train))
+        for column, values in zip(train.features.columns, train.features.values.T, strict=True):
+            given = values[rows]
+            given = given if self.gaps_as is None else np.nan_to_num(given, nan=self.gaps_as)
+            if column.kind == "number" and not np.isnan(given).all():
+                low, high = np.nanquantile(given, [0.25, 0.75])
+                room = self.reach * (high - low)
+                rows = rows[~((given < low - room) | (given > high + room))]
+        return _picked(train, rows)
+
+    def describe(self) -> str:
+        return f"Rows over {self.reach:g} interquartile ranges beyond a quartile were dropped."

@@ -18,7 +18,7 @@ from diabfw import (
     Transformer,
     option,
 )
-from diabfw_kit.wording import settings_of
+from diabfw_kit.wording import listed, settings_of
 
 
 @attrs.frozen(eq=False)
@@ -152,3 +152,20 @@ class PruneCorrelated(Preprocessor):
             f"Among columns correlated above {self.threshold:g}, the one most correlated with the "
             f"outcome was kept{most}."
         )
+
+
+@attrs.frozen
+class LeaveOut(Preprocessor):
+    """Leaves out any columns of these names, where earlier steps still need them."""
+
+    names: tuple[str, ...] = option("The columns.", ())
+
+    accepts: ClassVar = ANY_INPUT
+    passes_on: ClassVar = ANY_INPUT
+
+    def fit(self, train: Sample, context: Context) -> Selection:
+        columns = enumerate(train.features.columns)
+        return Selection(tuple(n for n, column in columns if column.source not in self.names))
+
+    def describe(self) -> str:
+        return f"Any columns called {listed(self.names)} were left out."

@@ -5,6 +5,7 @@ from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, cast
 
 import attrs
+import numpy as np
 
 from diabfw import (
     Classifier,
@@ -75,6 +76,9 @@ class Network(Extractor, Classifier):
         None,
         at_least=1,
     )
+    set_aside: float = option(
+        "A share of the training rows that it does not learn from.", 0.0, at_least=0, at_most=0.5
+    )
 
     has_curves: ClassVar[bool] = True
     imports: ClassVar[tuple[str, ...]] = ("jax", "flax", "optax", "diabfw_kit.networks.trainer")
@@ -94,6 +98,10 @@ class Network(Extractor, Classifier):
     def fit(self, train: Sample, context: Context) -> FittedNetwork:
         from diabfw_kit.networks.trainer import train_network
 
+        if self.set_aside:
+            rows = np.random.default_rng(context.seed).permutation(len(train))
+            kept = train.take(rows[: round(len(train) * (1 - self.set_aside))])
+            train = attrs.evolve(kept, validation=train.validation)
         return FittedNetwork(self.build(), *train_network(self, train, context))
 
     def restore(self, state: State) -> FittedNetwork:

@@ -26,7 +26,10 @@ class WithOutput(nn.Module):
     def __call__(self, rows: jax.Array, training: bool) -> tuple[jax.Array, jax.Array]:
         hidden = self.body(rows, training)
         output = nn.Dense(1, kernel_init=nn.initializers.glorot_uniform(), name="output")
-        return hidden, output(hidden)[:, 0]
+        logits = output(hidden)[:, 0]
+        if getattr(self.body, "linear_output", False):  # Keras clips it so, for a log loss.
+            logits = jax.scipy.special.logit(logits.clip(1e-7, 1 - 1e-7))
+        return hidden, logits
 
 
 def can_build(module: nn.Module) -> bool:
