@@ -32,6 +32,10 @@ class Departure:
 
     why: str = option("What the paper does, in a sentence.")
     set: Values = option("Recipe keys to override, merged as `extends` merges them.")
+    inferred: bool = option("Whether that is our inference, and not what its authors say.", False)
+    control: Values | None = option(
+        "Overrides that leave all else equal, to measure it against.", None
+    )
 
 
 @attrs.frozen

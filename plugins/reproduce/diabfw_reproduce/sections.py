@@ -8,23 +8,24 @@ import attrs
 import diabfw
 from diabfw import Run, Section
 from diabfw_kit.report import Bullets, Paragraph, Table, metric_name, with_interval
-from diabfw_reproduce.paper import Claim, Paper
+from diabfw_reproduce.paper import Figure, Paper
 
 
 def _paper(run: Run) -> Paper:
     return diabfw.structure(Paper, run.recipe.get("paper", {}))
 
 
-def _row(run: Run, claim: Claim) -> list[str]:
+def _row(run: Run, figure: Figure) -> list[str]:
+    claim = figure.claim
     model, used = run.record.models.get(claim.model), run.record.part("evaluation")
-    found = model.metrics.get(claim.metric) if model else None
+    found = model.metrics.get(figure.metric) if model else None
     split = claim.evaluation or {}
     is_same = used and split.items() <= {"use": used.name, **used.options}.items()
     other = ", ".join(f"{key} {value}" for key, value in split.items()).removeprefix("use ")
     return [
         claim.model,
-        metric_name(claim.metric),
-        f"{claim.value:g}".ljust(4, "0") if 0 < claim.value < 1 else f"{claim.value:.2f}",
+        metric_name(figure.metric),
+        f"{figure.value:.{figure.digits}f}",
         with_interval(found) if found else "not run",
         claim.private or ("" if is_same else other),
     ]
@@ -42,10 +43,11 @@ class Claims(Section):
             yield Paragraph(
                 f"From: {paper.citation}. The claims are about the paper's own table and "
                 f"protocol; this run is {run.record.protocol}. `diabfw reproduce` compares "
-                "the two protocols over several seeds."
+                "all its figures with the two protocols, over several seeds."
             )
+            measured = run.record.models[run.record.primary].metrics
             header = ["Model", "Metric", "Claimed", "This run", "Claimed for"]
-            rows = [_row(run, claim) for claim in paper.claims]
+            rows = [_row(run, each) for each in paper.figures() if each.metric in measured]
             yield Table("claims", "Claimed and measured.", [header, *rows])
 
 
