@@ -12,6 +12,7 @@ from diabfw import hookimpl
 @click.option(
     "--repeats", type=click.IntRange(1, 1000), metavar="N", help="Seeds. [default: each recipe's]"
 )
+@click.option("--quick", is_flag=True, help="Only the headline figures, with fewer seeds.")
 @click.option("--out", type=Path, metavar="DIR", help="The folder. [default: runs/reproduce-TIME]")
 @click.option("--overwrite", is_flag=True, help="Replace earlier results in that folder.")
 @click.option(
@@ -21,6 +22,7 @@ from diabfw import hookimpl
 def reproduce(
     recipes: tuple[str, ...],
     repeats: int | None,
+    quick: bool,
     out: Path | None,
     overwrite: bool,
     jobs: int | None,
@@ -28,10 +30,14 @@ def reproduce(
 ) -> None:
     """Set each paper's claims beside its protocol and a leak-free study."""
     from diabfw_kit.folders import Destination
-    from diabfw_reproduce import measuring, writing
+    from diabfw_reproduce import writing
+    from diabfw_reproduce.loading import load_papers
     from diabfw_reproduce.paper import paper_of
+    from diabfw_reproduce.reproducing import Reproducer
 
-    papers = measuring.load_papers(recipes)
+    papers = load_papers(recipes)
+    if quick and not recipes:
+        papers = [(s, r) for s, r in papers if paper_of(r).headline and paper_of(r).quick_seeds]
     destination = Destination(
         out,
         "reproduce",
@@ -39,13 +45,13 @@ def reproduce(
         overwrite=overwrite,
         inputs=[path for _, recipe in papers for path in recipe.inputs()],
     )
-    found = []
-    for source, recipe in papers:
-        found.append(measuring.reproduce(source, recipe, repeats, jobs=jobs, cache=not no_cache))
-        click.echo(writing.terminal_summary(found[-1]))
+    found = [
+        Reproducer(source, recipe, repeats, quick, jobs=jobs, cache=not no_cache).reproduce()
+        for source, recipe in papers
+    ]
     with destination.staging() as folder:
         writing.write(folder, found)
-    click.echo(f"{writing.LEGEND}\n\nWritten to {destination.folder}")
+    click.echo(f"{writing.terminal_summary(found)}\n\nWritten to {destination.folder}")
 
 
 @hookimpl

@@ -1,188 +1,120 @@
-"""Measures each claim of a paper's recipe under each protocol, over seeds."""
+"""Runs a recipe under one protocol, over seeds. No result is run twice under the same one."""
 
-import functools
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
+import attrs
 
 import diabfw
-from diabfw import Fault, InputError, Recipe, suggest
+from diabfw import InputError, Record, Study, Values
 from diabfw_kit.terminal import progress_bar
-from diabfw_reproduce.paper import Claim, paper_of
 
 _MOST_CELLS_AT_ONCE = 50_000_000
+_ADDED = "of_this_variant"
 
-Figures = dict[tuple[str, str], list[float | None]]
-"""For each model and metric, a value for each seed."""
-
-
-def load_papers(sources: Sequence[str]) -> list[tuple[str, Recipe]]:
-    """The named recipes or, with none named, every shipped one that has claims."""
-    papers = []
-    for source in sources or diabfw.shipped_recipes():
-        recipe = diabfw.load_recipe(source)
-        claims = paper_of(recipe).claims
-        if not claims and sources:
-            raise InputError(f"{source} has no [paper] with claims; use `diabfw run` for it")
-        if not claims:
-            continue
-        published = diabfw.load_recipe(source, as_published=True)
-        faults = [
-            Fault(
-                f"paper.claims[{n}].model",
-                f"no result is called {c.model!r}. {suggest(c.model, recipe.results)}",
-            )
-            for n, c in enumerate(claims)
-            if c.model not in recipe.results or c.model not in published.results
-        ]
-        if faults:
-            raise InputError(*faults, source=source)
-        papers.append((source, recipe))
-    return papers
+LOGISTIC = "baseline/baseline"
+_BASELINE = {
+    "features.baseline": {"steps": [{"use": n} for n in ("encode", "impute", "standardize")]},
+    "models.baseline": {"use": "logistic", "features": ["baseline"]},
+}
 
 
-def reproduce(source: str, recipe: Recipe, seeds: int | None, **running: Any) -> dict[str, Any]:
-    paper = paper_of(recipe)
-    seeds = seeds or paper.seeds
-    departures = tuple(paper.protocol)
+@attrs.frozen
+class Protocol:
+    """Some of a paper's departures, and further overrides. With neither, it is leak-free."""
 
-    @functools.cache
-    def measure(evaluation: str, protocol: tuple[str, ...] | bool) -> Figures | InputError:
-        claims = [c for c in paper.claims if not c.private and _evaluation(recipe, c) == evaluation]
-        try:
-            return _measure(
-                source, recipe, claims, json.loads(evaluation), protocol, seeds, running
-            )
-        except InputError as error:
-            return error
-
-    rows = []
-    for claim in paper.claims:
-        evaluation = _evaluation(recipe, claim)
-        row: dict[str, Any] = {"model": claim.model, "metric": claim.metric, "claimed": claim.value}
-        row |= {"evaluation": json.loads(evaluation), "leak_free": None, "as_published": None}
-        row |= {"departures": {}, "verdict": "not run", "reasons": []}
-        rows.append(row)
-        if claim.private:
-            row["reasons"].append(
-                f"A claim about {claim.private} cannot be checked: the cohort is private."
-            )
-            continue
-
-        def figure(
-            protocol: tuple[str, ...] | bool, row: dict[str, Any] = row
-        ) -> dict[str, Any] | None:
-            found = measure(json.dumps(row["evaluation"]), protocol)
-            if isinstance(found, InputError):
-                row["reasons"] += [f"Not run: {fault.message}." for fault in found.faults]
-                return None
-            return _spread(found[row["model"], row["metric"]])
-
-        row["leak_free"], row["as_published"] = figure(False), figure(departures or True)
-        for name in departures:
-            if (alone := figure((name,))) and row["leak_free"]:
-                row["departures"][name] = alone | {"adds": alone["mean"] - row["leak_free"]["mean"]}
-        row["reasons"] = list(dict.fromkeys(row["reasons"]))
-        row |= _verdict(claim, row["as_published"], row["leak_free"])
-    return {
-        "recipe": recipe.name,
-        "title": recipe.title,
-        "paper": paper.name or recipe.name,
-        "citation": paper.citation,
-        "method": paper.method,
-        "assumptions": list(paper.assumptions),
-        "dataset": recipe.data.written,
-        "seeds": [recipe.settings.seed + offset for offset in range(seeds)],
-        "protocol": {name: departure.why for name, departure in paper.protocol.items()},
-        "claims": rows,
-    }
+    label: str
+    departures: tuple[str, ...] = ()
+    changes: Values = attrs.Factory(dict)
+    data: Values | None = None
 
 
-def _evaluation(recipe: Recipe, claim: Claim) -> str:
-    return json.dumps(claim.evaluation or recipe.evaluation.table())
+@attrs.frozen
+class Measured:
+    """By result, the record of each seed."""
+
+    records: Mapping[str, Sequence[Record]]
+
+    def values(self, model: str, metric: str) -> list[float | None]:
+        return [each.models[model].metrics[metric].value for each in self.records[model]]
+
+    def by_split(self, model: str, metric: str) -> list[float | None]:
+        return [v for each in self.records[model] for v in each.models[model].folds[metric].values]
+
+    def tested_to_trained(self, model: str) -> float:
+        split = self.records[model][0].splits[0]
+        return split.test / split.train
 
 
-def _measure(
-    source: str,
-    recipe: Recipe,
-    claims: Sequence[Claim],
-    evaluation: dict[str, Any],
-    protocol: tuple[str, ...] | bool,
-    seeds: int,
-    running: dict[str, Any],
-) -> Figures:
-    models, metrics = (
-        list(dict.fromkeys(getattr(c, key) for c in claims)) for key in ("model", "metric")
-    )
-    figures: Figures = {(model, metric): [] for model in models for metric in metrics}
-    label = (
-        " + ".join(protocol)
-        if isinstance(protocol, tuple)
-        else "as published"
-        if protocol
-        else "leak-free"
-    )
-    waiting, bar = [], None
-    for offset in range(seeds):
-        overrides = {
-            "seed": recipe.settings.seed + offset,
-            "evaluation": evaluation,
-            "metrics": metrics,
+class Measurer:
+    def __init__(
+        self, source: str, name: str, seed: int, metrics: list[str], **running: Any
+    ) -> None:
+        self._source, self._name, self._seed, self._metrics = source, name, seed, metrics
+        self._running = running
+        self._done: dict[str, dict[tuple[str, int], Record]] = defaultdict(dict)
+        self.reasons: dict[str, None] = {}
+        """Why anything could not be run."""
+
+    def __call__(
+        self, protocol: Protocol, evaluation: Values, seeds: Mapping[str, int]
+    ) -> Measured | None:
+        """`seeds` gives each wanted result its number."""
+        key = json.dumps([*attrs.astuple(protocol)[1:], evaluation], sort_keys=True)
+        done = self._done[key]
+        lacking = {
+            offset: [m for m, count in seeds.items() if offset < count and (m, offset) not in done]
+            for offset in range(max(seeds.values()))
         }
-        waiting.append(
-            diabfw.prepare(source, as_published=protocol, overrides=overrides, only=models)
+        try:
+            self._run(protocol, evaluation, {n: each for n, each in lacking.items() if each}, done)
+        except InputError as error:
+            self.reasons |= dict.fromkeys(f"Not run: {fault.message}." for fault in error.faults)
+            return None
+        return Measured({m: [done[m, n] for n in range(count)] for m, count in seeds.items()})
+
+    def _study(
+        self, protocol: Protocol, evaluation: Values, offset: int, models: list[str]
+    ) -> Study:
+        overrides: dict[str, object] = {"seed": self._seed + offset, "metrics": self._metrics}
+        overrides |= _BASELINE | ({"data": protocol.data} if protocol.data else {})
+        departures = protocol.departures
+        # A claim's own split comes first, since a departure may change it further.
+        first = {"why": protocol.label, "set": {"evaluation": evaluation}}
+        if not departures and not protocol.changes:
+            overrides["evaluation"] = evaluation
+        else:
+            stated: Any = diabfw.read_document(self._source)[0]["paper"]
+            chosen = {name: stated["protocol"][name] for name in departures}
+            last = {"why": protocol.label, "set": protocol.changes}
+            overrides["paper.protocol"] = {f"{_ADDED}_first": first, **chosen, _ADDED: last}
+        is_published = "paper.protocol" in overrides
+        return diabfw.prepare(
+            self._source, as_published=is_published, overrides=overrides, only=models
         )
-        if (
-            offset + 1 < seeds
-            and sum(s.cohort.predictors.values.size for s in waiting) < _MOST_CELLS_AT_ONCE
-        ):
-            continue
-        each = len(waiting[0].splits) * len(waiting[0].recipe.results)
-        if bar is None:
-            bar = progress_bar(seeds * each, f"{recipe.name}, {evaluation['use']}, {label}")
-        advance = functools.partial(_advance, bar, bar.n)
-        for record in diabfw.evaluate(waiting, progress=advance, **running):
-            for (model, metric), values in figures.items():
-                values.append(record.models[model].metrics[metric].value)
-        waiting = []
-    if bar is not None:
-        bar.close()
-    return figures
 
+    def _run(
+        self,
+        protocol: Protocol,
+        evaluation: Values,
+        lacking: Mapping[int, list[str]],
+        done: dict[tuple[str, int], Record],
+    ) -> None:
+        waiting: dict[int, Study] = {}
+        for offset, models in lacking.items():
+            waiting[offset] = self._study(protocol, evaluation, offset, models)
+            cells = sum(study.cohort.predictors.values.size for study in waiting.values())
+            if offset == max(lacking) or cells >= _MOST_CELLS_AT_ONCE:
+                records = self._evaluate(f"{self._name}, {protocol.label}", list(waiting.values()))
+                for number, record in zip(waiting, records, strict=True):
+                    done |= {(model, number): record for model in record.models}
+                waiting = {}
 
-def _advance(bar: Any, start: int, done: int, _total: int) -> None:
-    bar.update(start + done - bar.n)
-
-
-def _spread(values: list[float | None]) -> dict[str, Any] | None:
-    defined = [value for value in values if value is not None]
-    if not defined:
-        return None
-    return {
-        "mean": float(np.mean(defined)),
-        "min": min(defined),
-        "max": max(defined),
-        "values": values,
-    }
-
-
-def _verdict(
-    claim: Claim, published: dict[str, Any] | None, leak_free: dict[str, Any] | None
-) -> dict[str, Any]:
-    """A claim comes back where some seed does as well, to the digits that the paper prints."""
-    rounding = 0.5 * 10 ** -max(2, len(repr(claim.value).partition(".")[2]))
-    best = diabfw.component(diabfw.Metric, claim.metric).best
-    allowed = abs(claim.value - best) + rounding
-    reached = {
-        key: sum(value is not None and abs(value - best) <= allowed for value in found["values"])
-        for key, found in (("as_published", published), ("leak_free", leak_free))
-        if found
-    }
-    if published is None:
-        return {"seeds_reaching": reached}
-    return {
-        "seeds_reaching": reached,
-        "verdict": "came back" if reached["as_published"] else "did not come back",
-    }
+    def _evaluate(self, label: str, studies: list[Study]) -> list[Record]:
+        total = sum(len(study.splits) * len(study.recipe.results) for study in studies)
+        with progress_bar(total, label) as bar:
+            return diabfw.evaluate(
+                studies, progress=lambda done, _: bar.update(done - bar.n), **self._running
+            )
