@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import cli, cohort, findings, recipe, run, value
+from sklearn.model_selection import StratifiedKFold
 
 import diabfw
 
@@ -85,3 +86,27 @@ def test_a_step_fitted_again_on_test_rows_uses_their_statistics():
         run(document, each, as_published=True).predictions.score for each in (table, shifted)
     )
     np.testing.assert_allclose(first, second)
+
+
+def test_hasans_protocol_keeps_636_rows_and_fills_them_by_class():
+    study = diabfw.check("hasan", as_published=True)
+    kept = study.as_read.predictors["Insulin"][study.cohort.rows]
+    assert len(study.cohort) == 636
+    for label in (0, 1):
+        own = study.cohort.outcome == label
+        filled = study.cohort.predictors["Insulin"][own & np.isnan(kept)]
+        np.testing.assert_allclose(filled, np.nanmean(kept[own]))
+    folds = StratifiedKFold(5).split(kept, study.cohort.outcome)
+    assert [split.test.tolist() for split in study.splits] == [test.tolist() for _, test in folds]
+    with pytest.raises(diabfw.InputError, match="fill_by_class leaks"):
+        diabfw.check(recipe(steps=[{"use": "fill_by_class"}]), data=cohort())
+
+
+def test_the_first_papers_table_has_its_25_columns_in_its_order(real):
+    real("iraqi/Dataset of Diabetes .csv")
+    names = diabfw.check("cnn_lstm_rf", as_published=True).cohort.predictors.names
+    assert (len(names), names[0], names[8:10]) == (
+        25,
+        "AGE (Iraqi)",
+        ["BMI (Iraqi)", "Pregnancies"],
+    )
