@@ -23,7 +23,7 @@ reference: install
 
 papers: install
 	$(BIN)/diabfw reproduce --out runs/reproduce --overwrite
-	cp runs/reproduce/papers/*.md docs/papers/
+	$(BIN)/python scripts/publish_papers.py runs/reproduce
 
 install: $(VENV)/.installed
 

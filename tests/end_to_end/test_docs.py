@@ -52,3 +52,17 @@ def test_every_finding_is_documented():
     assert {
         code for code in codes if f"`{code}`" not in (ROOT / "docs/audit.md").read_text()
     } == set()
+
+
+def test_the_guide_to_checking_a_paper_runs():
+    assert "consistent with its protocol" in " ".join(
+        carry_out((ROOT / "docs/papers.md").read_text()).split()
+    )
+
+
+def test_the_readmes_rows_are_those_of_the_papers_pages():
+    summary = (ROOT / "README.md").read_text().partition("make papers")[2].partition("To here")[0]
+    rows = {line for line in summary.splitlines() if line.startswith("|")}
+    pages = "".join(path.read_text() for path in (ROOT / "docs/papers").glob("*.md"))
+    assert len(rows) > 8
+    assert rows <= set(pages.splitlines())
