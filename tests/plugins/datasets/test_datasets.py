@@ -91,7 +91,7 @@ def test_stitching_on_the_outcome_is_what_makes_the_table_easy(real):
     }
     joined = run("cnn_lstm_rf", as_published=True, overrides=only_a_tree)
     control = run("cnn_lstm_rf", as_published=True, overrides=only_a_tree | {"data.join": "random"})
-    assert (joined.results["data"]["rows"], len(joined.results["data"]["predictors"])) == (400, 23)
+    assert (joined.results["data"]["rows"], len(joined.results["data"]["predictors"])) == (400, 25)
     assert value(joined, "accuracy") > 0.93
     assert value(control, "accuracy") < 0.75
 
