@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from diabfw import hookimpl
+from diabfw import InputError, hookimpl
 
 
 @click.command()
@@ -49,6 +49,8 @@ def reproduce(
         Reproducer(source, recipe, repeats, quick, jobs=jobs, cache=not no_cache).reproduce()
         for source, recipe in papers
     ]
+    if not any(each.leak_free or each.stand_ins for each in found):
+        raise InputError(" ".join(why for each in found for why in each.reasons))
     with destination.staging() as folder:
         writing.write(folder, found)
     click.echo(f"{writing.terminal_summary(found)}\n\nWritten to {destination.folder}")

@@ -71,7 +71,9 @@ class Measurer:
         try:
             self._run(protocol, evaluation, {n: each for n, each in lacking.items() if each}, done)
         except InputError as error:
-            self.reasons |= dict.fromkeys(f"Not run: {fault.message}." for fault in error.faults)
+            self.reasons |= dict.fromkeys(
+                f"Not run: {fault.message.rstrip('.')}." for fault in error.faults
+            )
             return None
         return Measured({m: [done[m, n] for n in range(count)] for m, count in seeds.items()})
 

@@ -36,6 +36,13 @@ class Claim:
         if bool(self.figures) == bool(self.metric) or bool(self.metric) == (self.value is None):
             raise ValueError("give either metric and value, or figures")
         _check_metrics("figures" if self.figures else "metric", self.figures or [self.metric])
+        for figure in self.each():
+            least, most = diabfw.component(Metric, figure.metric).limits
+            if not least <= figure.value <= most:
+                raise ValueError(
+                    f"{figure.metric} lies from {least:g} to {most:g}, not at {figure.value:g}; "
+                    "write a percentage as a share"
+                )
 
     def each(self) -> Iterator["Figure"]:
         for metric, value in (self.figures or {self.metric: self.value or 0.0}).items():
@@ -74,6 +81,8 @@ class Contrast:
         _check_metrics("metric", [self.metric])
         if not self.against:
             raise ValueError("against needs at least one result")
+        if self.model in self.against:
+            raise ValueError(f"{self.model!r} cannot be compared with itself")
 
 
 @attrs.frozen

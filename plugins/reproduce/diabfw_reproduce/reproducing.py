@@ -23,6 +23,7 @@ from diabfw_reproduce.measuring import LOGISTIC, Measured, Measurer, Protocol
 from diabfw_reproduce.paper import Contrast, Figure, Reading, paper_of
 
 MAIN_METRICS = ("accuracy", "auc", "sensitivity")
+BASELINE, ALWAYS_NO = "logistic regression", "always no"
 _LEAK_FREE = Protocol("leak-free")
 
 
@@ -40,7 +41,7 @@ def _mean(values: Iterable[float | None]) -> float | None:
 
 def _scale(measured: Measured, model: str, evaluation: Values) -> Scale:
     means = {metric: _mean(measured.values(model, metric)) for metric in MAIN_METRICS}
-    name = "logistic regression" if model == LOGISTIC else model
+    name = BASELINE if model == LOGISTIC else model
     return Scale(name, evaluation, len(measured.records[model]), means)
 
 
@@ -111,7 +112,7 @@ class Reproducer:
                 ]
                 data = free.records[LOGISTIC][0].data
                 never = dict(zip(MAIN_METRICS, (1 - data.cases / data.rows, 0.5, 0), strict=True))
-                scales.append(Scale("always no", split, 0, never))
+                scales.append(Scale(ALWAYS_NO, split, 0, never))
             if split == self._split and not self._quick:
                 read = {n: self._under(n, r, figures) for n, r in self._paper.readings.items()}
         unrun = Judged(None, "not run")
@@ -150,7 +151,9 @@ class Reproducer:
                     )
                     for metric in dict.fromkeys([contrast.metric, "accuracy", "auc"])
                 }
-                verdict = verdicts.whether_it_holds(differences[contrast.metric], best)
+                verdict = verdicts.whether_it_holds(
+                    [(each, diabfw.component(Metric, m).best) for m, each in differences.items()]
+                )
                 yield Compared(protocol.label, rival, differences, verdict)
 
     def _effects(self) -> Iterator[Effect]:
@@ -166,10 +169,14 @@ class Reproducer:
             control = self._without(f"without {name}", lacking, departure.control or {})
             adds = None
             if whole and (rest := self._measure(control, self._split, wanted)):
-                # Both sides are fixed protocols on one table, so only their seeds vary.
-                adds = verdicts.difference_of(
-                    whole.values(model, metric), rest.values(model, metric), 0
-                )
+                if departure.control and whole.values(model, "auc") == rest.values(model, "auc"):
+                    why = f"The control of {name} changes nothing: it must undo the departure."
+                    self._measure.reasons[why] = None
+                else:
+                    # Both sides are fixed protocols on one table, so only their seeds vary.
+                    adds = verdicts.difference_of(
+                        whole.values(model, metric), rest.values(model, metric), 0
+                    )
             yield Effect(name, departure.why, departure.inferred, bool(departure.control), adds)
 
     def _stand_ins(self) -> Iterator[StoodIn]:

@@ -53,7 +53,7 @@ def _against(judged: Judged, what: str) -> str:
         return f"could not be set against {what}"
     relation = _RELATIONS.get(judged.verdict)
     verb = f"is {relation}" if relation else "has too few seeds to be judged against"
-    return f"{verb} {what} ({judged.spread.mean:.3f})"
+    return f"{verb} {what} at {with_interval(judged.spread)}"
 
 
 def _of_a_table(found: Reproduction, name_it: bool) -> Iterator[str]:
@@ -71,13 +71,13 @@ def _of_a_table(found: Reproduction, name_it: bool) -> Iterator[str]:
                     f"against {second:.3f} leak-free."
                 )
         return
-    free = _against(claim.leak_free, "what new patients would get")
+    free = _against(claim.leak_free, "a leak-free run")
     if found.departures:
         ours = "its protocol" + " as we infer it" * all(d.inferred for d in found.departures)
         free = f"{_against(claim.as_published, ours)}, and {free}"
     yield f"{start} of {claimed(claim)} {free}."
     if claim.depends_on_the_reading:
-        yield "That verdict changes with how the text is read."
+        yield "The verdict on its protocol changes with how the text is read."
     elif any(each.depends_on_the_reading for each in found.claims):
         yield "Verdicts on some of its other figures change with how the text is read."
 

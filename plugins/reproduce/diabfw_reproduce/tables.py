@@ -6,7 +6,7 @@ import attrs
 
 from diabfw_kit.report import metric_name
 from diabfw_reproduce.findings import Checked, Judged, Reproduction, Scale
-from diabfw_reproduce.reproducing import MAIN_METRICS
+from diabfw_reproduce.reproducing import ALWAYS_NO, BASELINE, MAIN_METRICS
 from diabfw_reproduce.sentences import claimed, in_text, seeds_of, split_name, tally, with_interval
 
 Rows = list[list[str]]
@@ -22,11 +22,15 @@ class Block:
 def _cell(judged: Judged | None) -> str:
     if judged is None:
         return "not measured"
-    return f"{with_interval(judged.spread)}: {judged.verdict}" if judged.spread else "not run"
+    verdict = f"claim {judged.verdict}" if judged.verdict in ("above", "below") else judged.verdict
+    return f"{with_interval(judged.spread)}: {verdict}" if judged.spread else "not run"
 
 
-def _published(claim: Checked) -> str:
-    return _cell(claim.as_published) + ", by this reading" * claim.depends_on_the_reading
+def _cells(claim: Checked) -> list[str]:
+    """As published, and leak-free. Where the two are one protocol, a reading changes both."""
+    mark = ", by this reading" * claim.depends_on_the_reading
+    is_one = claim.leak_free == claim.as_published
+    return [_cell(claim.as_published) + mark, _cell(claim.leak_free) + mark * is_one]
 
 
 def _means(scale: Scale | None) -> list[str]:
@@ -35,25 +39,17 @@ def _means(scale: Scale | None) -> list[str]:
 
 
 def summary(recipes: Sequence[Reproduction]) -> Rows:
-    rows = [
-        [
-            "Paper",
-            "Table",
-            "Claimed",
-            "As published",
-            "Leak-free",
-            "Its AUC",
-            "Its sensitivity",
-            "Seeds",
-        ]
-    ]
+    rows = [["Paper", "Table", "Claimed", "Seeds", "As published", "Leak-free"]]
+    rows[0] += ["Leak-free accuracy, AUC, sensitivity", "Logistic regression's", "Always no"]
     for found in (each for each in recipes if each.headline):
-        claim, scale = found.claims[0], next(iter(found.leak_free), None)
+        claim = found.claims[0]
+        scales = {s.model: s for s in found.leak_free if s.evaluation == claim.evaluation}
+        ours, logistic, never = (_means(scales.get(n)) for n in (claim.model, BASELINE, ALWAYS_NO))
         rows.append(
             [
                 *(found.label, found.table, f"{metric_name(claim.metric)} {claimed(claim)}"),
-                *(_published(claim), _cell(claim.leak_free), *_means(scale)[1:]),
-                str(seeds_of(claim) or "-"),
+                *(str(seeds_of(claim) or "-"), *_cells(claim)),
+                *(", ".join(each) if scales else "-" for each in (ours, logistic, never[:1])),
             ]
         )
     return rows
@@ -79,7 +75,7 @@ def _departures(found: Reproduction) -> Block:
     rows += [
         [
             each.name,
-            each.why + " It is measured against a control of the same size." * each.is_controlled,
+            each.why + " It is measured against the recipe's control." * each.is_controlled,
             "our inference" if each.inferred else "its text or code",
             with_interval(each.adds, "+") if each.adds else "not measured",
         ]
@@ -91,11 +87,8 @@ def _departures(found: Reproduction) -> Block:
 
 def _readings(found: Reproduction) -> Block:
     rows = [["Reading", "Why it is plausible", "Figure", "As published", "Verdicts that change"]]
-    for name, why in {"ours": found.reading, **found.readings}.items():
-        judged = [
-            (c, c.readings.get(name) if name in found.readings else c.as_published)
-            for c in found.claims
-        ]
+    for name, why in [(None, found.reading), *found.readings.items()]:
+        judged = [(c, c.readings.get(name) if name else c.as_published) for c in found.claims]
         known = [(claim, each) for claim, each in judged if each and each.spread]
         changed = sum(each.verdict != claim.as_published.verdict for claim, each in known)
         cells = ["-", "not measured", "-"]
@@ -105,10 +98,10 @@ def _readings(found: Reproduction) -> Block:
             cells = [
                 figure,
                 _cell(first),
-                f"{changed} of {len(known)}" if name in found.readings else "-",
+                f"{changed} of {len(known)}" if name else "-",
             ]
-        rows.append([name, why, *cells])
-    return Block("Readings of its text", "Each was named in the recipe before any was run.", rows)
+        rows.append([name or "ours", why, *cells])
+    return Block("Readings of its text", "Each is measured as published.", rows)
 
 
 def _stand_ins(found: Reproduction) -> Block:
@@ -155,7 +148,7 @@ def _claims(found: Reproduction) -> Block:
                 c.private or split_name(c.evaluation),
                 c.source or "-",
             ),
-            *(claimed(c), str(seeds_of(c) or "-"), _published(c), _cell(c.leak_free)),
+            *(claimed(c), str(seeds_of(c) or "-"), *_cells(c)),
             *(c.readings[name].verdict if name in c.readings else "-" for name in read),
         ]
         for c in found.claims

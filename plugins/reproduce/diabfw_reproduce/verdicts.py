@@ -62,9 +62,17 @@ def difference_of(
     return Difference(mean, mean - margin, mean + margin)
 
 
-def whether_it_holds(difference: Difference | None, best: float) -> str:
-    if difference is None or difference.low is None or difference.high is None:
-        return "not run" if difference is None else "too few seeds"
-    if difference.low <= 0 <= difference.high:
-        return "not shown"
-    return "holds" if (difference.mean > 0) == (best > 0) else "reversed"
+def whether_it_holds(differences: Sequence[tuple[Difference | None, float]]) -> str:
+    """Each difference comes with its metric's best value, and the deciding one comes first."""
+    first = differences[0][0]
+    if first is None or first.low is None:
+        return "not run" if first is None else "too few seeds"
+    signs = [
+        np.sign(each.mean) * (1 if best else -1)
+        if each and (each.low or 0) * (each.high or 0) > 0
+        else 0
+        for each, best in differences
+    ]
+    if {1, -1} <= set(signs):
+        return "mixed"
+    return {1: "holds", 0: "not shown", -1: "reversed"}[signs[0]]

@@ -55,7 +55,7 @@ def terminal_summary(recipes: Sequence[Reproduction]) -> str:
     texts = [f"{paper['first'].label}: {paper['sentence']}" for paper in _papers(recipes)]
     texts += [*dict.fromkeys(why for found in recipes for why in found.reasons), _rule(recipes)]
     wrapped = (textwrap.fill(printable(text), 100, break_on_hyphens=False) for text in texts)
-    return "\n\n".join([text_table(tables.summary(recipes)), *wrapped])
+    return "\n\n".join([text_table([row[:6] for row in tables.summary(recipes)]), *wrapped])
 
 
 def write(folder: Path, recipes: Sequence[Reproduction]) -> None:

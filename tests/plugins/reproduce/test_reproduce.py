@@ -8,7 +8,14 @@ from scipy import stats
 
 import diabfw
 from diabfw_reproduce.loading import load_papers
-from diabfw_reproduce.verdicts import Spread, difference_of, spread_of, verdict_on
+from diabfw_reproduce.verdicts import (
+    Difference,
+    Spread,
+    difference_of,
+    spread_of,
+    verdict_on,
+    whether_it_holds,
+)
 
 MODELS = {
     "m": {"use": "random_forest", "n_estimators": 20, "features": ["raw"]},
@@ -65,7 +72,7 @@ def test_reproduce_judges_each_claim_under_each_protocol_and_reading(paper, monk
     assert scales["always no"]["accuracy"] == pytest.approx(1 - cohort(150, signal=0).y.mean())
     assert own["stand_ins"][0]["leak_free"]["metrics"]["auc"] == pytest.approx(0.5, abs=0.08)
     assert {claim["as_published"]["verdict"] for claim in absent["claims"]} == {"not run"}
-    assert "That verdict changes with how the text is read" in " ".join(done.stdout.split())
+    assert "its protocol changes with how the text is read" in " ".join(done.stdout.split())
     page = Path("out/reproduce.html").read_text()
     assert page.index("<table") < page.index("<svg") < page.index("<h2")
     assert "our inference" in page
@@ -123,3 +130,44 @@ def test_a_difference_of_independent_splits_has_the_paired_t_interval():
     assert difference_of(first, second, 0.25).high == pytest.approx(
         found.mean + 2 * (found.high - found.mean)
     )
+
+
+def test_a_contrast_does_not_hold_where_another_metric_is_clearly_worse():
+    better, worse, unclear = (Difference(at, at - 0.02, at + 0.02) for at in (0.04, -0.08, 0.01))
+    assert whether_it_holds([(better, 1), (unclear, 1)]) == "holds"
+    assert whether_it_holds([(better, 1), (worse, 1)]) == "mixed"
+    assert whether_it_holds([(unclear, 1), (better, 1)]) == "not shown"
+    assert whether_it_holds([(better, 0)]) == "reversed"
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ({"claims": [{"model": "raw/m", "figures": {"accuracy": 82}}]}, "percentage as a share"),
+        ({"contrast": PAPER["contrast"] | {"against": ["raw/m"]}}, "with itself"),
+        ({"claims": PAPER["claims"][1:]}, "no claim is about 'raw/m'"),
+        (
+            {"protocol": {"apart": {"why": "So.", "set": {}, "control": {"seed": "one"}}}},
+            "paper.protocol.apart.control",
+        ),
+    ],
+)
+def test_a_mistake_in_a_paper_is_refused(mistake, message):
+    saved(recipe(models=MODELS, paper=PAPER | mistake), cohort())
+    with pytest.raises(diabfw.InputError, match=message):
+        load_papers(["recipe.toml"])
+
+
+def test_a_control_that_leaves_the_leak_in_place_gives_no_effect():
+    apart = PAPER["protocol"]["apart"] | {"control": {"title": "Other"}}
+    paper = {"seeds": 3, "claims": PAPER["claims"][:1], "protocol": {"apart": apart}}
+    done = cli("reproduce", saved(recipe(models=MODELS, paper=paper), cohort()), "--out=out")
+    (found,) = json.loads(Path("out/reproduce.json").read_text())["recipes"]
+    assert found["departures"][0]["adds"] is None
+    assert "must undo the departure" in done.stdout
+
+
+def test_a_paper_of_which_nothing_can_be_run_is_an_error(monkeypatch):
+    monkeypatch.setenv("DIABFW_DATA", "nowhere")
+    assert "Not run" in cli("reproduce", "cnn_voting_frankfurt", "--out=out", status=2).stderr
+    assert not Path("out").exists()
