@@ -1,10 +1,10 @@
 """Finds the papers' recipes, and checks what they name before any is run."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import diabfw
 from diabfw import Fault, InputError, Recipe, suggest
+from diabfw_reproduce.measuring import Protocol
 from diabfw_reproduce.paper import Paper, paper_of
 
 
@@ -18,14 +18,13 @@ def _results_named(paper: Paper) -> Iterator[tuple[str, str]]:
 
 def _variant_faults(source: str, paper: Paper) -> Iterator[Fault]:
     """Each reading and control must itself be a valid recipe."""
-    stated: Any = diabfw.read_document(source)[0]["paper"]
     variants = [(f"readings.{n}.set", r.without, r.set) for n, r in paper.readings.items()]
     variants += [
         (f"protocol.{n}.control", (), d.control) for n, d in paper.protocol.items() if d.control
     ]
     for path, without, changes in variants:
-        kept = {name: stated["protocol"][name] for name in paper.protocol if name not in without}
-        overrides = {"paper.protocol": kept | {"this_variant": {"why": path, "set": changes}}}
+        kept = tuple(name for name in paper.protocol if name not in without)
+        overrides = {"paper.protocol": Protocol(path, kept, changes).table(source)}
         try:
             diabfw.load_recipe(source, as_published=True, overrides=overrides)
         except InputError as error:

@@ -30,6 +30,12 @@ class Protocol:
     changes: Values = attrs.Factory(dict)
     data: Values | None = None
 
+    def table(self, source: str) -> Values:
+        """As a `[paper.protocol]`: the chosen departures, and then the overrides."""
+        stated: Any = diabfw.read_document(source)[0]["paper"]
+        chosen = {name: stated["protocol"][name] for name in self.departures}
+        return {**chosen, _ADDED: {"why": self.label, "set": self.changes}}
+
 
 @attrs.frozen
 class Measured:
@@ -82,16 +88,12 @@ class Measurer:
     ) -> Study:
         overrides: dict[str, object] = {"seed": self._seed + offset, "metrics": self._metrics}
         overrides |= _BASELINE | ({"data": protocol.data} if protocol.data else {})
-        departures = protocol.departures
         # A claim's own split comes first, since a departure may change it further.
         first = {"why": protocol.label, "set": {"evaluation": evaluation}}
-        if not departures and not protocol.changes:
+        if not protocol.departures and not protocol.changes:
             overrides["evaluation"] = evaluation
         else:
-            stated: Any = diabfw.read_document(self._source)[0]["paper"]
-            chosen = {name: stated["protocol"][name] for name in departures}
-            last = {"why": protocol.label, "set": protocol.changes}
-            overrides["paper.protocol"] = {f"{_ADDED}_first": first, **chosen, _ADDED: last}
+            overrides["paper.protocol"] = {f"{_ADDED}_first": first, **protocol.table(self._source)}
         is_published = "paper.protocol" in overrides
         return diabfw.prepare(
             self._source, as_published=is_published, overrides=overrides, only=models
