@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import attrs
 
@@ -40,6 +41,10 @@ class Work(ABC):
         """Do these shares on `jobs` threads, and give a result for each."""
 
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+
 class Store(ABC):
     """Keeps fitted states between runs. The runner makes the keys, and survives any failure."""
 
@@ -72,3 +77,15 @@ class Staging(ABC):
     @abstractmethod
     def spare_earlier(self) -> None:
         """The new files are incomplete, so they must not take the place of earlier ones."""
+
+
+class Gate:
+    """What all that describes one cohort's patients passes on its way into a run's folder."""
+
+    def text(self, text: str) -> str:
+        """Without identifiers, or answers that few gave."""
+        return text
+
+    def table(self, table: "pd.DataFrame") -> "pd.DataFrame":
+        """Likewise, an analysis's table."""
+        return table

@@ -176,6 +176,13 @@ class Finding:
     it has no column, allows its code."""
     allowed: bool = False
     """Whether it would have stopped the run, but for the recipe."""
+    private: str = ""
+    """Evidence about single patients, such as their rows or values. `diabfw check` and a stop show
+    it; a run's folder holds neither it nor `values`."""
+
+    @property
+    def in_full(self) -> str:
+        return f"{self.message} {self.private}".strip()
 
 
 @attrs.frozen(eq=False)
@@ -245,6 +252,10 @@ class Cohort:
     """For each variable, the values that counted as missing because they were outside its range."""
     private: frozenset[str] = frozenset()
     """The recipe's expressions that name patients, which nothing that is shared may hold."""
+    source: str = ""
+    """The name of its file, for the report; by default, that of its dataset."""
+    group: str = ""
+    """The column that the recipe names for `groups`."""
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -323,7 +334,7 @@ class Split:
     site: str = ""
     """The name of the site that its test rows are, where the folds stand for new sites."""
     period: str = ""
-    """Likewise, of a later period."""
+    """Likewise, of a later period, as in `year from 2018 on`."""
 
 
 @attrs.frozen(eq=False)

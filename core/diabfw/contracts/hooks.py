@@ -14,10 +14,10 @@ if TYPE_CHECKING:
     import click
     import pandas as pd
 
-    from diabfw.contracts.backends import Staging, Store, Work
-    from diabfw.contracts.data import Censoring, Layout, Predictions, Sample
+    from diabfw.contracts.backends import Gate, Staging, Store, Work
+    from diabfw.contracts.data import Censoring, Cohort, Layout, Predictions, Sample
     from diabfw.contracts.observers import Metric
-    from diabfw.contracts.views import Run
+    from diabfw.contracts.views import Run, Shown
 
 hookspec = pluggy.HookspecMarker("diabfw")
 hookimpl = pluggy.HookimplMarker("diabfw")
@@ -120,6 +120,14 @@ class Hooks:
         value: float,
     ) -> tuple[float, float] | None:
         """The 95% interval of `value`, the metric's mean over these `parts` of the rows."""
+
+    @hookspec(firstresult=True)
+    def diabfw_gate(self, cohort: "Cohort") -> "Gate | None":
+        """What the record's text and every analysis's table must pass."""
+
+    @hookspec(firstresult=True)
+    def diabfw_show(self, run: "Run") -> "Shown | None":
+        """A run's summary, tables and figures, for a notebook."""
 
     @hookspec(firstresult=True)
     def diabfw_write_table(self, folder: Path, name: str, table: "pd.DataFrame") -> Path | None:

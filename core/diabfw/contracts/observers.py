@@ -15,6 +15,7 @@ from diabfw.contracts.arrays import Bools, Floats
 from diabfw.contracts.component import Component
 from diabfw.contracts.context import Context
 from diabfw.contracts.data import Cohort, Finding, Predictions
+from diabfw.contracts.options import Values
 from diabfw.contracts.predictor import Predictor
 from diabfw.contracts.views import FoldView, Run, RunView
 
@@ -55,7 +56,8 @@ class Metric(Component, ABC):
         return None
 
     def counted(self, predictions: Predictions) -> Bools:
-        """The rows whose number sets the interval of a value that sits at one of its limits."""
+        """The rows that it rests on. With under five it has no value, and their number sets the
+        interval of a value that sits at one of its limits."""
         return np.asarray(
             predictions.outcome == np.bincount(predictions.outcome, minlength=2).argmin()
         )
@@ -110,6 +112,11 @@ class Analysis(Component, ABC, Generic[OfFold, OfModel]):
     ) -> "Mapping[str, pd.DataFrame]":
         """Each is kept with the run under its name. None may hold a patient's row."""
 
+    def settled(self, run: RunView) -> Values:
+        """Options that repeat what it chose from these rows, such as bands of age. The saved model
+        keeps them for its validations. Each is a list of variables, or a table by variable."""
+        return {}
+
 
 class Writer(Component, ABC):
     """Adds files to the run's folder, once its results and tables are there."""
@@ -135,6 +142,11 @@ class Section(Component, ABC):
     def blocks(self, run: Run) -> Iterable[object]:
         """The paragraphs, tables and figures of `diabfw_kit.report`; none leaves the section
         out."""
+
+    def blocks_after(self, run: Run, shown: Mapping[str, str]) -> Iterable[object]:
+        """For a section that refers to others. `shown` gives the place, such as `Table 2`, of each
+        earlier section and named block."""
+        return self.blocks(run)
 
     @classmethod
     def _mistakes(cls) -> Iterator[str]:

@@ -4,77 +4,10 @@ from collections.abc import Mapping
 
 import attrs
 
-from diabfw.contracts.data import Finding, FlowStep
+from diabfw.contracts.counts import Counts, DataSummary, SplitSizes
+from diabfw.contracts.data import Finding
+from diabfw.contracts.figures import Baseline, Comparison, Estimate, Fit, Performance, Recalibration
 from diabfw.contracts.options import Values
-
-
-@attrs.frozen
-class Estimate:
-    """A metric with its 95% interval."""
-
-    value: float | None
-    low: float | None
-    high: float | None
-    reason: str = ""
-    """Why it has no value."""
-    note: str = ""
-    """Why it rests on only some folds."""
-
-
-@attrs.frozen
-class ByFold:
-    """A metric in each fold, as papers print it. The spread is not an interval."""
-
-    values: tuple[float | None, ...]
-    mean: float | None
-    sd: float | None
-
-
-@attrs.frozen
-class Fit:
-    """What one result chose in one fold."""
-
-    repeat: int
-    fold: int
-    threshold: float
-    """As a score."""
-    recalibrated: bool
-    tuned: Values = attrs.Factory(dict)
-    description: str = ""
-    """For a tuned model, its sentence with the settings that won."""
-    details: Values = attrs.Factory(dict)
-    """From `Fitted.details`."""
-    risk_threshold: float | None = None
-    """None where the run did not record it."""
-    in_points: str = ""
-    correction: Values = attrs.Factory(dict)
-    """From `Predictor.correction`."""
-    own_cutoff: bool = False
-    """Whether the threshold is the one that its classifier came with."""
-
-
-@attrs.frozen
-class Optimism:
-    """A metric on the rows that the model was fitted on, and how much that flatters it."""
-
-    apparent: float
-    optimism: float
-    cross_validated: float | None
-
-
-@attrs.frozen
-class Performance:
-    """How one model or ensemble did."""
-
-    metrics: Mapping[str, Estimate]
-    folds: Mapping[str, ByFold]
-    fits: tuple[Fit, ...]
-    label: str = ""
-    """Its name with a caveat, where it has one."""
-    optimism: Mapping[str, Optimism] = attrs.Factory(dict)
-    """From a `Resampling`. Each of `metrics` is then the apparent value less its optimism."""
-    note: str = ""
-    """Why that correction was not the usual one."""
 
 
 @attrs.frozen
@@ -91,6 +24,10 @@ class Part:
     options: Values
     """Those that were fixed, defaults included."""
     searched: Mapping[str, tuple[object, ...]] = attrs.Factory(dict)
+    tables: tuple[str, ...] = ()
+    """Those that an analysis made."""
+    settled: Values = attrs.Factory(dict)
+    """From `Analysis.settled`."""
 
 
 @attrs.frozen
@@ -101,72 +38,8 @@ class Node:
     inputs: tuple[str, ...]
     parts: tuple[str, ...]
     """The path of each `Part` that it runs, in order."""
-
-
-@attrs.frozen
-class Followed:
-    """How the rows' follow-up ended. Its counts are of rows, without weights."""
-
-    horizon: float
-    """In years."""
-    events: int
-    """Cases at any time."""
-    competing: int
-    """Competing events at any time."""
-    person_years: float
-    competing_by_horizon: int
-    censored_early: int
-    """Before the horizon."""
-    censoring: str
-    """From `Censoring.description`."""
-
-
-@attrs.frozen
-class Sampled:
-    """The weights and the design of the rows that were analysed."""
-
-    total: float | None
-    """Of the weights, if there are any."""
-    strata: int
-    units: int | None
-    """None where each patient is one."""
-
-
-@attrs.frozen
-class DataSummary:
-    """The rows that were analysed."""
-
-    hash: str
-    rows: int
-    cases: int
-    positive: str
-    patients: int
-    """The number of groups."""
-    prevalence: float | None
-    predictors: tuple[str, ...]
-    flow: tuple[FlowStep, ...]
-    follow_up: Followed | None = None
-    survey: Sampled | None = None
-    weighted_share: float | None = None
-    """Of cases, where rows have sampling or censoring weights."""
-
-    @property
-    def share(self) -> float:
-        """Of cases, by any such weights."""
-        return self.cases / self.rows if self.weighted_share is None else self.weighted_share
-
-
-@attrs.frozen
-class SplitSizes:
-    """The rows on each side of one split."""
-
-    repeat: int
-    fold: int
-    train: int
-    test: int
-    removed: int
-    """Those that left training, because their patient was among the test rows."""
-    site: str = ""
+    variables: tuple[str, ...] = ()
+    """Where a feature set takes only some."""
 
 
 @attrs.frozen
@@ -180,6 +53,18 @@ class Versions:
 
 
 @attrs.frozen
+class Development:
+    """The study that a saved model came from."""
+
+    cohorts: tuple[DataSummary, ...]
+    """The one that it was built on, and then each that it was recalibrated on."""
+    metrics: Mapping[str, Estimate]
+    """In the first, before any such recalibration."""
+    evaluation: str
+    """How they were estimated, as in `10-fold cross-validation`."""
+
+
+@attrs.frozen
 class Validation:
     """How a second cohort relates to the one that a saved model was built on."""
 
@@ -189,6 +74,7 @@ class Validation:
     shared_rows: int | None
     trained_on: str
     """The first cohort's `DataSummary.hash`."""
+    development: Development | None = None
 
 
 @attrs.frozen
@@ -225,6 +111,15 @@ class Record:
     """The modules that were asked for intervals."""
     final: Fit | None = None
     """The primary result fitted on all rows, which is the one that is saved."""
+    primary_named: bool | None = None
+    """Whether the recipe names it; otherwise it is the first result."""
+    refitted_on_test: tuple[str, ...] = ()
+    """The steps that a published protocol fitted again on the test rows."""
+    tested: Counts | None = None
+    """The rows that some split held out, each counted once."""
+    baselines: tuple[Baseline, ...] = ()
+    comparisons: tuple[Comparison, ...] = ()
+    recalibration: Recalibration | None = None
 
     def part(self, path: str) -> Part | None:
         """The component at this place in the recipe, if it ran."""

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from diabfw.contracts.arrays import Ints
 from diabfw.contracts.data import Cohort, Predictions
+from diabfw.contracts.figures import Performance
 from diabfw.contracts.observers import Metric
-from diabfw.contracts.record import Performance
 from diabfw.contracts.stages import Splitter
 
 

@@ -1,16 +1,20 @@
 """What analyses, writers, sections and listeners are shown of a run."""
 
 import functools
+import html
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import attrs
 
 from diabfw.contracts.arrays import Ints
+from diabfw.contracts.backends import Gate
 from diabfw.contracts.context import Context
 from diabfw.contracts.data import Cohort, Finding, Layout, Predictions, Split
+from diabfw.contracts.errors import InputError
+from diabfw.contracts.figures import Baseline, Comparison, Recalibration
 from diabfw.contracts.options import Values
 from diabfw.contracts.predictor import Predictor
 from diabfw.contracts.record import Record
@@ -18,6 +22,8 @@ from diabfw.contracts.stages import Classifier
 
 if TYPE_CHECKING:
     import pandas as pd
+
+Note: TypeAlias = Finding | Baseline | Comparison | Recalibration
 
 
 @attrs.frozen(eq=False)
@@ -70,12 +76,26 @@ class RunView:
     """The recipe's contrasts."""
     resampled: Mapping[str, Sequence[object]]
     """By result, what a `Resampling` kept of the fit on all rows, and then of each resample's."""
-    recalibrated: Callable[[], Predictor]
-    """That model, with its risks fitted to the primary result's held-out scores."""
+    recalibrated: Callable[..., Predictor]
+    """That model, with its risks fitted to the primary result's held-out scores: all of them, or
+    those that a mask picks."""
     recipe: Values
     """What the primary result derives from, with every default filled in."""
-    note: Callable[[Finding], None]
-    """Adds a finding to the run's record. The report shows those made before its own `order`."""
+    gate: Gate
+    """From `diabfw_gate`. Each analysis's tables pass it."""
+    note: Callable[[Note], None]
+    """Adds to the run's record. The report shows what was noted before its own `order`."""
+
+
+class Shown(Protocol):
+    """What `diabfw_show` gives."""
+
+    def summary(self) -> list[str]:
+        """A few paragraphs."""
+
+    def tables(self) -> "Mapping[str, pd.DataFrame]": ...
+
+    def figures(self) -> Mapping[str, Any]: ...
 
 
 @attrs.frozen
@@ -88,6 +108,32 @@ class Run:
     """The record as results.json holds it."""
     table: "Callable[[str], pd.DataFrame | None]" = attrs.field(repr=False, eq=False)
     """Gives one of the analyses' tables by name, if the run has it."""
+    show: "Callable[[Run], Shown | None]" = attrs.field(
+        default=lambda run: None, repr=False, eq=False
+    )
+
+    @functools.cached_property
+    def _shown(self) -> Shown:
+        if (shown := self.show(self)) is None:
+            raise InputError("no installed plugin implements diabfw_show")
+        return shown
+
+    @property
+    def tables(self) -> "Mapping[str, pd.DataFrame]":
+        """The report's tables by name, with each interval's ends in columns of their own."""
+        return self._shown.tables()
+
+    @property
+    def figures(self) -> Mapping[str, Any]:
+        """The report's figures by name, as Matplotlib's."""
+        return self._shown.figures()
+
+    def _repr_html_(self) -> str:
+        paragraphs = (f"<p>{html.escape(text)}</p>" for text in self._shown.summary())
+        return f"<h4>{html.escape(self.record.title)}</h4>{''.join(paragraphs)}"
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text("\n".join([self.record.title, *self._shown.summary()]))
 
     @functools.cached_property
     def recipe(self) -> Values:
@@ -104,6 +150,21 @@ class Run:
             for name, model in self.record.models.items()
         }
         return pd.DataFrame.from_dict(table, orient="index", dtype=float)
+
+    @property
+    def estimates(self) -> "pd.DataFrame":
+        """The `value`, `low` and `high` of each metric of each model and baseline."""
+        import pandas as pd
+
+        models = {name: model.metrics for name, model in self.record.models.items()}
+        models |= {baseline.name: baseline.metrics for baseline in self.record.baselines}
+        rows = {
+            (name, metric): (found.value, found.low, found.high)
+            for name, metrics in models.items()
+            for metric, found in metrics.items()
+        }
+        index = pd.MultiIndex.from_tuples(rows, names=["model", "metric"])
+        return pd.DataFrame(rows.values(), index, ["value", "low", "high"], float)
 
     @property
     def predictions(self) -> "pd.DataFrame":

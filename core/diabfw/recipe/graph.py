@@ -187,7 +187,12 @@ def recorded(results: Iterable[Result]) -> tuple[record.Node, ...]:
         return f"{node.name}/" if isinstance(node, FeatureSet) else node.name
 
     return tuple(
-        record.Node(name(node), tuple(map(name, node.inputs)), tuple(u.path for u in uses_of(node)))
+        record.Node(
+            name(node),
+            tuple(map(name, node.inputs)),
+            tuple(u.path for u in uses_of(node)),
+            getattr(node, "variables", ()),
+        )
         for node in nodes_of(results)
     )
 

@@ -25,7 +25,7 @@ _SECTIONS = {
     "Components": ("component", "options", "context", "errors"),
     "Stages": ("stages", "resampling", "observers"),
     "Rows and columns": ("arrays", "data", "weights", "partition"),
-    "A run, as plugins see it": ("views", "predictor", "record", "measuring"),
+    "A run, as plugins see it": ("views", "predictor", "record", "counts", "figures", "measuring"),
     "Finding and registering plugins": ("registry", "entries", "hooks", "backends", "scheduling"),
     "Running studies": ("api", "results", "study", "runner", "loading", "documents", "settings"),
     "Saving": ("state", "structuring"),
