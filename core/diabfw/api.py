@@ -121,14 +121,9 @@ def assess(
         to_validate(recipe, cohort, comparators), True, attrs.evolve(model, needs=tuple(needs))
     )
     place = open_folder(plan, out, overwrite, inputs)
-
-    def extra(run: Run, view: RunView) -> None:
-        for name, table in (tables(view.cohort) if callable(tables) else tables or {}).items():
-            registry.manager().hook.diabfw_write_table(folder=run.folder, name=name, table=table)
-        if before_writers:
-            before_writers(run, view)
-
-    return _execute(plan, place, (), {"title": title, "validation": validation}, extra, cache=False)
+    extra = tables if callable(tables) else lambda _: tables or {}
+    amendments = {"title": title, "validation": validation}
+    return _execute(plan, place, (), amendments, before_writers, extra, cache=False)
 
 
 def evaluate(
@@ -149,6 +144,7 @@ def _execute(
     listeners: Sequence[object],
     amendments: Mapping[str, Any],
     before_writers: Callable[[Run, RunView], None] | None = None,
+    tables: Callable[[Cohort], Mapping[str, Any]] = lambda cohort: {},
     **running: Any,
 ) -> Run:
     listeners = [*(use.component for use in plan.study.recipe.listeners), *listeners]
@@ -165,6 +161,6 @@ def _execute(
     (done,) = cross_validate([plan], progress=progress, **running)
     with threadpool_limits(1, "blas"):
         record = attrs.evolve(summarise(done), **amendments)
-        finished = write_run(done, record, destination, before_writers)
+        finished = write_run(done, record, destination, before_writers, tables)
     tell("diabfw_finished", run=finished)
     return finished

@@ -32,7 +32,12 @@ def test_its_examples_run(register):
 def test_nothing_untyped_crosses_the_border():
     untyped = {name for name, text in ENTRIES.items() if re.search(r"[:>,\[] ?Any\b", text)}
     # Two declare a field of any type, and `Run.results` is results.json for users' scripts.
-    assert untyped == {"diabfw.option", "diabfw_kit.networks.module_option", "diabfw.Run"}
+    assert untyped == {
+        "diabfw.option",
+        "diabfw_kit.networks.module_option",
+        "diabfw.Run",
+        "diabfw.Shown",
+    }
 
 
 def test_built_in_plugins_use_only_public_names():

@@ -6,13 +6,15 @@ from typing import Any
 import attrs
 import numpy as np
 
-from diabfw.contracts.arrays import Ints
+from diabfw.contracts.arrays import Bools, Ints
 from diabfw.contracts.context import Context
+from diabfw.contracts.counts import ClassCounts, Counts
 from diabfw.contracts.data import SYNTHETIC, Features, Sample, only_variables
 from diabfw.contracts.errors import InputError
 from diabfw.contracts.stages import Transformer
 from diabfw.engine.fitted import FittedFeatures, FittedStep, join
 from diabfw.engine.guards import blaming, checked_features, checked_fit
+from diabfw.engine.once import Once
 from diabfw.engine.weighing import counted, trainable
 from diabfw.recipe.graph import Use
 
@@ -47,8 +49,33 @@ def joined(inputs: list[tuple[FittedFeatures, Rows]]) -> Sample:
     return attrs.evolve(samples[0], features=features)
 
 
-def resampled(use: Use, rows: Rows, context: Context) -> Sample:
-    return resample(use, rows(), context)[0]
+class Resampled:
+    """A resampler's work, which is not done until something needs it."""
+
+    def __init__(self, use: Use, rows: Rows, context: Context) -> None:
+        self._use, self._before = use, rows
+        self._made = Once(lambda: resample(use, rows(), context))
+
+    def rows(self) -> Sample:
+        return self._made()[0]
+
+    def is_new(self) -> Bools:
+        """Whether each row is made up, or is a second copy."""
+        origins = self.origins()
+        is_new = np.ones(len(origins), dtype=bool)
+        is_new[np.unique(origins, return_index=True)[1]] = False
+        return np.asarray(is_new | (origins == SYNTHETIC))
+
+    def origins(self) -> Ints:
+        return self._made()[1]
+
+    def counts(self) -> ClassCounts:
+        given, made = (
+            self._before().outcome[counted(self._use, self._before())],
+            self.rows().outcome,
+        )
+        after = Counts(len(made), int(made.sum()), int(self.is_new().sum()))
+        return ClassCounts(self._use.path, Counts(len(given), int(given.sum())), after)
 
 
 def transformed(step: FittedStep, rows: Rows) -> Sample:

@@ -6,12 +6,16 @@ from typing import Any
 import attrs
 import numpy as np
 
-from diabfw.contracts.arrays import taken
+import diabfw.registry as registry
+from diabfw.contracts.arrays import Bools, taken
+from diabfw.contracts.backends import Gate
 from diabfw.contracts.context import Context
+from diabfw.contracts.counts import ClassCounts
 from diabfw.contracts.data import Finding, Layout, Predictions, Split
+from diabfw.contracts.figures import Fit
 from diabfw.contracts.predictor import Predictor
-from diabfw.contracts.record import Fit, Part
-from diabfw.contracts.views import RunView
+from diabfw.contracts.record import Part
+from diabfw.contracts.views import Note, RunView
 from diabfw.engine.folds import Fold, Made, Plan, splits_of
 from diabfw.engine.once import Once
 from diabfw.engine.predictor import FittedPredictor, odds_factor
@@ -26,8 +30,10 @@ class Evaluation:
     ran: list[Part]
     analysed: dict[str, tuple[list[Any], Any]]
     """What each analysis that has not failed made of the folds and of the model."""
-    notes: list[Finding]
+    notes: list[Note]
     final: Fit | None
+    resampled: list[tuple[ClassCounts, ...]]
+    """For each split."""
 
 
 def collect(plan: Plan, every: Sequence[Made]) -> Evaluation:
@@ -59,15 +65,17 @@ def collect(plan: Plan, every: Sequence[Made]) -> Evaluation:
             final.add(again := _analysed_again(plan, final.model))
             whole.add(again)
     sound = [name for name in recipe.analyses if plan.analyse and name not in whole.failures]
-    notes = [Finding("analysis-failed", why) for _, why in sorted(whole.failures.items())]
+    notes: list[Note] = [
+        Finding("analysis-failed", why) for _, why in sorted(whole.failures.items())
+    ]
     ran = [*study.ran, *whole.ran.values()]
     ran += [final.model.calibration[0].part()] if final.model and final.model.calibration else []
 
-    def recalibrated() -> Predictor:
+    def recalibrated(rows: Bools | slice = slice(None)) -> Predictor:
         assert final.model is not None
         factor = odds_factor(study.cohort.prevalence, held_out.outcome, weight)
         model = attrs.evolve(final.model, odds_factor=factor, evidence=None)
-        model = model.recalibrated(recipe.calibrator, held_out, weight)
+        model = model.recalibrated(recipe.calibrator, held_out.take(rows), taken(weight, rows))
         ran.extend([model.calibration[0].part()] if model.calibration else [])
         return model
 
@@ -101,6 +109,7 @@ def collect(plan: Plan, every: Sequence[Made]) -> Evaluation:
         resampled={name: [each.judged[name] for each in resamples] for name in recipe.results},
         recalibrated=recalibrated,
         recipe=recipe.only([recipe.primary]).document(whole=False),
+        gate=registry.manager().hook.diabfw_gate(cohort=study.as_read) or Gate(),
         note=notes.append,
     )
     fits = {name: tuple(fold.fits[name] for fold in folds) for name in recipe.results}
@@ -109,7 +118,8 @@ def collect(plan: Plan, every: Sequence[Made]) -> Evaluation:
         for name in sound
     }
     saved = final.model.record(splits_of(plan)[0]) if final.model else None
-    return Evaluation(plan, view, fits, ran, analysed, notes, saved)
+    resampled = [tuple(sorted(fold.resampled, key=attrs.astuple)) for fold in folds]
+    return Evaluation(plan, view, fits, ran, analysed, notes, saved, resampled)
 
 
 def _analysed_again(plan: Plan, model: FittedPredictor) -> Made:

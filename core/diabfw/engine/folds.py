@@ -11,11 +11,13 @@ import numpy as np
 from diabfw.contracts.arrays import Bools, Floats, Ints
 from diabfw.contracts.backends import Store
 from diabfw.contracts.context import Context
+from diabfw.contracts.counts import ClassCounts
 from diabfw.contracts.data import Predictions, Sample, Split
 from diabfw.contracts.errors import Fault, InputError, StageError
+from diabfw.contracts.figures import Fit
 from diabfw.contracts.observers import Analysis
 from diabfw.contracts.options import Values
-from diabfw.contracts.record import Fit, Part
+from diabfw.contracts.record import Part
 from diabfw.contracts.resampling import Resampling
 from diabfw.contracts.views import FoldView
 from diabfw.engine.fitted import OWN_THRESHOLD, Batch, rule_of
@@ -25,8 +27,9 @@ from diabfw.engine.predictor import FittedPredictor
 from diabfw.engine.scheduling import Task
 from diabfw.engine.seeds import derive_seed
 from diabfw.engine.study import Study
-from diabfw.engine.training import TrainingSet, Workshop
+from diabfw.engine.training import TrainingSet
 from diabfw.engine.weighing import with_censoring_weights
+from diabfw.engine.workshop import Workshop
 from diabfw.recipe.graph import FeatureSet, ModelNode, Node, Result, Use, nodes_of, uses_of
 from diabfw.recipe.parsing import parse_chain
 
@@ -52,6 +55,7 @@ class Made:
     predictions: dict[str, Predictions] = attrs.Factory(dict)
     fits: dict[str, Fit] = attrs.Factory(dict)
     ran: dict[str, Part] = attrs.Factory(dict)
+    resampled: dict[ClassCounts, None] = attrs.Factory(dict)
     comparators: dict[str, Mapping[str, Predictions]] = attrs.Factory(dict)
     analysed: dict[str, Any] = attrs.Factory(dict)
     judged: dict[str, object] = attrs.Factory(dict)
@@ -148,6 +152,8 @@ class Fold:
                 scores = frozen.score(batch.features) if frozen else predictor.result.score(batch)
                 decisions, risks = predictor.decide(scores), predictor.risk(scores)
             self.made.fits[node.name] = self._fit_of(node, predictor)
+            if len(self.split.train):
+                self.made.resampled.update(dict.fromkeys(training.class_counts(node)))
         if predictor.calibration:
             self._workshop.record(predictor.calibration[0])
         self.made.predictions[node.name] = self._predictions(scores, decisions, risks)

@@ -4,10 +4,12 @@ import numpy as np
 
 import diabfw.registry as registry
 from diabfw.contracts.data import Layout, Predictions
+from diabfw.contracts.figures import ByFold, Estimate
 from diabfw.contracts.observers import Metric, UndefinedMetricError
-from diabfw.contracts.record import ByFold, Estimate
 from diabfw.engine.guards import blaming
 from diabfw.recipe.graph import Use
+
+_FEWEST_ROWS = 5
 
 
 def _counted(predictions: Predictions) -> Predictions:
@@ -45,6 +47,9 @@ def estimate(
     parts = [rows for rows, value in zip(runs, values, strict=True) if value is not None]
     if not parts:
         return Estimate(None, None, None, reason)
+    repeats = layout.runs(by_fold=False)
+    if np.count_nonzero(metric.counted(predictions)) < _FEWEST_ROWS * len(repeats):
+        return Estimate(None, None, None, "it would rest on under five rows")
     value = float(np.mean([value for value in values if value is not None]))
     bounds = registry.manager().hook.diabfw_interval(
         metric=metric, predictions=predictions, layout=layout, parts=parts, value=value

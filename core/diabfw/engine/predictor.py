@@ -10,9 +10,9 @@ from diabfw.contracts.arrays import Bools, Floats, Ints
 from diabfw.contracts.component import Fitted
 from diabfw.contracts.data import Column, Features, Layout, Predictions, Split, only_variables
 from diabfw.contracts.errors import InputError
+from diabfw.contracts.figures import Fit
 from diabfw.contracts.options import Values
 from diabfw.contracts.predictor import Chain, Predictor
-from diabfw.contracts.record import Fit
 from diabfw.contracts.stages import Calibration
 from diabfw.contracts.state import State
 from diabfw.contracts.weights import relative_weights

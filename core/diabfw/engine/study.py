@@ -8,12 +8,13 @@ import attrs
 import numpy as np
 
 from diabfw.contracts.context import Context
+from diabfw.contracts.counts import ClassCounts
 from diabfw.contracts.data import SYNTHETIC, Cohort, Finding, Split
 from diabfw.contracts.errors import Fault, InputError
 from diabfw.contracts.options import Values
 from diabfw.contracts.record import Part
 from diabfw.contracts.stages import DataRequest
-from diabfw.engine.calls import fit_component, resample
+from diabfw.engine.calls import Resampled, fit_component
 from diabfw.engine.fitted import FittedStep
 from diabfw.engine.foresight import lacking, unacceptable_inputs, unacceptable_rows, untrainable
 from diabfw.engine.guards import blaming, described
@@ -44,6 +45,8 @@ class Study:
     """The components that made it."""
     censoring: str = ""
     """How the cohort's censoring weights were estimated."""
+    before_split: tuple[ClassCounts, ...] = ()
+    """Of each resampler among those steps."""
 
 
 def prepare(
@@ -88,9 +91,11 @@ def _prepare(recipe: Recipe, frame: "pd.DataFrame | None") -> Study:
     recipe, cohort = _with_what_the_table_allows(recipe, cohort, faults)
     if refused := list(unacceptable_rows(recipe, cohort)):
         raise InputError(*faults, *refused)
-    as_read = cohort
+    as_read, resampled = cohort, list[ClassCounts]()
     for use in recipe.before_split:
-        cohort = _run_before_split(use, cohort, derive_seed(recipe.settings.seed, use.path))
+        cohort = _run_before_split(
+            use, cohort, derive_seed(recipe.settings.seed, use.path), resampled
+        )
     faults += list(unacceptable_inputs(recipe, cohort))
     try:
         proposed = _split(recipe.evaluation, cohort, recipe.settings.seed, recipe.leaks.split_seed)
@@ -106,7 +111,9 @@ def _prepare(recipe: Recipe, frame: "pd.DataFrame | None") -> Study:
     ran = described([recipe.data, *recipe.audits, *recipe.before_split, recipe.evaluation])
     cohort = cohort.noting(*_findings(recipe, removed))
     as_read = attrs.evolve(as_read, follow_up=cohort.follow_up)
-    return Study(recipe, cohort, tuple(splits), removed, as_read, tuple(ran), censoring)
+    return Study(
+        recipe, cohort, tuple(splits), removed, as_read, tuple(ran), censoring, tuple(resampled)
+    )
 
 
 def _with_what_the_table_allows(
@@ -198,7 +205,7 @@ def _audited(audits: Iterable[Use], cohort: Cohort) -> Cohort:
 
 def _giveaways(cohort: Cohort) -> list[Fault]:
     stopping = [finding for finding in cohort.findings if finding.stops]
-    faults = [Fault("data", f"[{finding.code}] {finding.message}") for finding in stopping]
+    faults = [Fault("data", f"[{finding.code}] {finding.in_full}") for finding in stopping]
     if codes := list(dict.fromkeys(finding.code for finding in stopping if not finding.column)):
         faults.append(
             Fault("data", f"If that is mistaken, add allow = {json.dumps(codes)} under [data].")
@@ -233,19 +240,20 @@ def _load(data: Use, evaluation: Use | None, request: DataRequest) -> Cohort:
             )
         if not cohort.predictors.columns:
             raise InputError("the table has no column left to predict from")
-    return attrs.evolve(cohort, outcome=cohort.outcome.astype(np.int64))
+    return attrs.evolve(
+        cohort, outcome=cohort.outcome.astype(np.int64), source=cohort.source or data.entry.name
+    )
 
 
-def _run_before_split(use: Use, cohort: Cohort, seed: int) -> Cohort:
+def _run_before_split(use: Use, cohort: Cohort, seed: int, counts: list[ClassCounts]) -> Cohort:
     whole, context = cohort.sample, Context(seed)
     if use.entry.kind != "resampler":
         step = FittedStep(use, fit_component(use, whole, context))
         return attrs.evolve(cohort, predictors=step.transform(cohort.predictors))
-    made, origins = resample(use, whole, context)
+    work = Resampled(use, lambda: whole, context)
+    counts.append(work.counts())
     # The paper's split does not know a copy from its original, so neither does this one.
-    is_new = np.ones(len(made), dtype=bool)
-    is_new[np.unique(origins, return_index=True)[1]] = False
-    is_new |= origins == SYNTHETIC
+    made, origins, is_new = work.rows(), work.origins(), work.is_new()
     anywhere = np.random.default_rng(seed).integers(len(cohort), size=len(made))
     return attrs.evolve(
         cohort,

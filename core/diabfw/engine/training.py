@@ -8,16 +8,16 @@ import attrs
 import numpy as np
 
 from diabfw.contracts.arrays import Floats, Ints
-from diabfw.contracts.backends import Store
 from diabfw.contracts.context import Context
+from diabfw.contracts.counts import ClassCounts
 from diabfw.contracts.data import Ballots, Features, Layout, Predictions
 from diabfw.contracts.errors import InputError
-from diabfw.contracts.record import Part
 from diabfw.contracts.stages import Members
+from diabfw.contracts.state import from_state, to_state
 from diabfw.contracts.structuring import plain
 from diabfw.contracts.weights import product, relative_weights
 from diabfw.engine.cache import digest, fetch
-from diabfw.engine.calls import Rows, fit_component, joined, narrowed, refit, resampled, transformed
+from diabfw.engine.calls import Resampled, Rows, fit_component, joined, narrowed, refit, transformed
 from diabfw.engine.fitted import (
     OWN_THRESHOLD,
     Batch,
@@ -34,8 +34,8 @@ from diabfw.engine.once import Memo, Once
 from diabfw.engine.partition import deal, inner_folds
 from diabfw.engine.predictor import FittedPredictor, odds_factor
 from diabfw.engine.seeds import derive_seed
-from diabfw.recipe.graph import FeatureSet, ModelNode, Node, Result, Use, Vote, parts_of, uses_of
-from diabfw.recipe.loading import Recipe
+from diabfw.engine.workshop import Workshop
+from diabfw.recipe.graph import FeatureSet, ModelNode, Result, Use, Vote
 
 T = TypeVar("T")
 Key = tuple[str, list[Use]]
@@ -43,27 +43,6 @@ Key = tuple[str, list[Use]]
 
 # More held-out cases than this hardly improve a weight, a threshold or a recalibration.
 _ENOUGH_HELD_OUT = 500
-
-
-@attrs.frozen(eq=False)
-class Workshop:
-    """What every fit of a run shares."""
-
-    recipe: Recipe
-    context: Context
-    cache: Store | None
-    prevalence: float | None = None
-    ran: dict[str, Part] = attrs.Factory(dict)
-    """By path, each component that a fit has used, whether or not the cache had its result."""
-    tracing: bool = False
-    """Whether every stage with curves gets the validation rows, not just those that stop early."""
-
-    def record(self, used: Node | Use) -> None:
-        uses = [used] if isinstance(used, Use) else uses_of(used)
-        if any(use.path not in self.ran for use in uses):
-            with blaming(uses[0]):
-                parts = [used.part()] if isinstance(used, Use) else parts_of(used)
-            self.ran.update({part.path: part for part in parts})
 
 
 @attrs.frozen(eq=False)
@@ -91,6 +70,7 @@ class TrainingSet:
         self._validation = Once(validation) if validation else None
         self._memo = Memo()
         self._thresholded: set[Result] = set()
+        self._counts: dict[Use, Callable[[], ClassCounts]] = {}
 
     def predictor(self, node: Result, *, own: bool = True) -> FittedPredictor:
         """The recipe's `[decision]` and `[calibration]` are for its `own` results alone."""
@@ -170,7 +150,17 @@ class TrainingSet:
 
     def close(self) -> None:
         """Free the fits now, rather than whenever the garbage collector finds their cycles."""
-        self._memo = Memo()
+        self._memo, self._counts = Memo(), {}
+
+    def class_counts(self, node: Result) -> list[ClassCounts]:
+        """Of each resampler before a result that has been fitted."""
+        return [
+            self._home(self._tuned(model)[0])._counts[use]()
+            for model in node.lineage
+            if isinstance(model, ModelNode)
+            for use in model.features.all_steps()
+            if use.entry.kind == "resampler"
+        ]
 
     def _threshold(self, node: Result, use: Use) -> float | None:
         def held_out() -> Predictions:
@@ -255,10 +245,15 @@ class TrainingSet:
         rows: Rows = Once(functools.partial(joined, inputs) if inputs else start)
         for position, use in enumerate(node.steps):
             name = f"{node.name}[{position}]"
-            if use.entry.kind == "resampler":
-                rows = Once(functools.partial(resampled, use, rows, self._context(name)))
-                continue
             key = node.identity(position + 1), node.all_steps(position + 1)
+            if use.entry.kind == "resampler":
+                made = Resampled(use, rows, self._context(name))
+                restore = functools.partial(from_state, kind=ClassCounts)
+                self._counts[use] = Once(
+                    functools.partial(self._cached, key, made.counts, to_state, restore)
+                )
+                rows = made.rows
+                continue
             transformer = self._learn(use, name, key, rows, fitted)
             leaks = use.entry.name in self._recipe.leaks.refit_on_test
             again = functools.partial(refit, use, self._context(name)) if leaks else None
@@ -270,11 +265,14 @@ class TrainingSet:
     def _fit_model(
         self, model: ModelNode, tuned: Mapping[str, Any], keep: bool = True
     ) -> FittedModel:
-        # The whole chain forgoes the validation rows, so no earlier step has learned from them.
-        home = self._memo("fitting", self._set_validation_aside) if model.stops_early else self
+        home = self._home(model)
         draws = [home, *map(home._for_draw, range(1, model.times_to_fit))]
         first, *further = (each._fit_here(model, tuned, keep) for each in draws)
         return attrs.evolve(first, further=tuple(further))
+
+    def _home(self, model: ModelNode) -> "TrainingSet":
+        """The whole chain forgoes any validation rows, so that no step has learned from them."""
+        return self._memo("fitting", self._set_validation_aside) if model.stops_early else self
 
     def _for_draw(self, draw: int) -> "TrainingSet":
         """The same rows, with other seeds."""

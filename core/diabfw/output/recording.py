@@ -3,30 +3,30 @@
 import platform
 from collections.abc import Iterator, Mapping
 from importlib import metadata
+from typing import Any, TypeVar
 
 import attrs
 import numpy as np
 
 import diabfw.registry as registry
+from diabfw.contracts.backends import Gate
+from diabfw.contracts.counts import Counts, DataSummary, Followed, Sampled, SplitSizes
 from diabfw.contracts.data import SYNTHETIC, Cohort, Finding
 from diabfw.contracts.entries import KINDS
-from diabfw.contracts.record import (
-    DataSummary,
-    Followed,
-    Performance,
-    Record,
-    Sampled,
-    SplitSizes,
-    Versions,
-)
+from diabfw.contracts.figures import Baseline, Comparison, Performance, Recalibration
+from diabfw.contracts.record import Part, Record, Versions
 from diabfw.contracts.resampling import Resampling
+from diabfw.contracts.views import RunView
 from diabfw.contracts.weights import FollowUp
 from diabfw.engine.cache import digest
 from diabfw.engine.evaluation import Evaluation
 from diabfw.engine.guards import blaming, described
 from diabfw.engine.measuring import measure
 from diabfw.engine.partition import count_groups
+from diabfw.engine.study import Study
 from diabfw.recipe.graph import import_libraries, recorded
+
+T = TypeVar("T")
 
 
 def summarise(done: Evaluation) -> Record:
@@ -39,18 +39,13 @@ def summarise(done: Evaluation) -> Record:
         departures=recipe.departures,
         primary=recipe.primary,
         seed=recipe.settings.seed,
-        data=_data(study.cohort, study.censoring),
-        splits=tuple(
-            SplitSizes(
-                int(split.repeat),
-                int(split.fold),
-                len(split.train),
-                len(split.test),
-                gone,
-                split.site,
-            )
-            for split, gone in zip(study.splits, study.removed, strict=True)
+        data=_data(study),
+        splits=tuple(_splits(done)),
+        refitted_on_test=tuple(
+            name for name in recipe.leaks.refit_on_test if any(p.name == name for p in done.ran)
         ),
+        tested=_tested(done.view),
+        primary_named=bool(recipe.settings.primary),
         models=models,
         parts=(),
         nodes=recorded(recipe.results.values()),
@@ -68,7 +63,7 @@ def summarise(done: Evaluation) -> Record:
             for each in registry.manager().hook.diabfw_interval.get_hookimpls()
         ),
     )
-    done.notes[:0] = [*study.cohort.findings, *_remarks(models, recipe.primary)]
+    done.notes[:0] = [*study.cohort.findings, *_remarks(models, recipe.primary, study.cohort)]
     return brought_up_to_date(record, done)
 
 
@@ -76,7 +71,57 @@ def brought_up_to_date(record: Record, done: Evaluation) -> Record:
     """With all that has run, and all that has been noted, so far."""
     parts = {(part.path, part.name): part for part in done.ran}.values()
     ordered = sorted(parts, key=lambda part: (list(KINDS).index(part.kind), part.path))
-    return attrs.evolve(record, parts=tuple(ordered), findings=tuple(done.notes))
+
+    def noted(kind: type[T]) -> tuple[T, ...]:
+        return tuple(note for note in done.notes if isinstance(note, kind))
+
+    return attrs.evolve(
+        record,
+        parts=tuple(_passed(p, done.view.gate) if p.kind == "dataset" else p for p in ordered),
+        findings=tuple(
+            attrs.evolve(each, message=done.view.gate.text(each.message), values=(), private="")
+            for each in noted(Finding)
+        ),
+        baselines=noted(Baseline),
+        comparisons=noted(Comparison),
+        recalibration=next(iter(noted(Recalibration)), None),
+    )
+
+
+def _passed(part: Part, gate: Gate) -> Part:
+    def passed(value: Any) -> Any:
+        if isinstance(value, Mapping):
+            return {passed(key): passed(each) for key, each in value.items()}
+        if isinstance(value, list | tuple):
+            return list(map(passed, value))
+        return gate.text(value) if isinstance(value, str) else value
+
+    return attrs.evolve(part, description=passed(part.description), options=passed(part.options))
+
+
+def _splits(done: Evaluation) -> Iterator[SplitSizes]:
+    study = done.plan.study
+    for split, gone, resampled in zip(study.splits, study.removed, done.resampled, strict=True):
+        sides = split.train, split.test
+        place = int(split.repeat), int(split.fold)
+        train_cases, test_cases = (int(study.cohort.outcome[rows].sum()) for rows in sides)
+        yield SplitSizes(
+            *place,
+            len(split.train),
+            len(split.test),
+            removed=gone,
+            site=done.view.gate.text(split.site),
+            period=split.period,
+            train_cases=train_cases,
+            test_cases=test_cases,
+            resampled=resampled,
+        )
+
+
+def _tested(view: RunView) -> Counts:
+    rows = np.flatnonzero(np.bincount(view.positions))
+    made_up = np.count_nonzero(view.cohort.rows[rows] == SYNTHETIC)
+    return Counts(len(rows), int(view.cohort.outcome[rows].sum()), int(made_up))
 
 
 def _performance(done: Evaluation, name: str) -> Performance:
@@ -93,8 +138,8 @@ def _performance(done: Evaluation, name: str) -> Performance:
         return scheme.corrected(found, view.resampled[name], measures)
 
 
-def _data(cohort: Cohort, censoring: str) -> DataSummary:
-    weight = cohort.outcome_weight
+def _data(study: Study) -> DataSummary:
+    cohort, weight = study.cohort, study.cohort.outcome_weight
     return DataSummary(
         hash=digest([cohort.predictors.names, cohort.predictors.values, cohort.outcome]),
         rows=len(cohort),
@@ -104,8 +149,11 @@ def _data(cohort: Cohort, censoring: str) -> DataSummary:
         prevalence=cohort.prevalence,
         predictors=tuple(cohort.predictors.names),
         flow=cohort.flow,
-        follow_up=_followed(cohort.follow_up, censoring) if cohort.follow_up else None,
+        follow_up=_followed(cohort.follow_up, study.censoring) if cohort.follow_up else None,
         survey=_sampled(cohort),
+        source=cohort.source,
+        group=cohort.group,
+        before_split=study.before_split,
         weighted_share=None
         if weight is None
         else float(np.average(cohort.outcome, weights=weight)),
@@ -135,12 +183,15 @@ def _sampled(cohort: Cohort) -> Sampled | None:
     )
 
 
-def _remarks(models: Mapping[str, Performance], primary: str) -> Iterator[Finding]:
+def _remarks(models: Mapping[str, Performance], primary: str, cohort: Cohort) -> Iterator[Finding]:
+    known = {"", *(finding.message for finding in cohort.findings)}
     for name, metric in models[primary].metrics.items():
         if metric.note:
             yield Finding("metric-from-some-folds", f"{primary}'s {name} is {metric.note}.")
     for name, model in models.items():
-        if note := next(filter(None, (fit.details.get("note") for fit in model.fits)), ""):
+        if (
+            note := next(filter(None, (fit.details.get("note") for fit in model.fits)), "")
+        ) not in known:
             yield Finding("model-note", f"{name}: {note}")
         if model.note:
             yield Finding("optimism-understated", f"{name}: {model.note}")

@@ -13,11 +13,12 @@ from cattrs.preconf.json import make_converter
 import diabfw.registry as registry
 from diabfw.contracts.data import FlowStep
 from diabfw.contracts.errors import InputError
-from diabfw.contracts.record import Departures, Fit, Record
+from diabfw.contracts.figures import Fit
+from diabfw.contracts.record import Departures, Record
 from diabfw.contracts.views import Run
 from diabfw.output.migration import from_format_1
 
-FORMAT = 4
+FORMAT = 5
 RESULTS = "results.json"
 
 _converter = make_converter(omit_if_default=True, unstruct_collection_overrides={tuple: list})
@@ -46,7 +47,12 @@ def as_json(record: Record) -> str:
 
 
 def run_in(folder: Path, record: Record) -> Run:
-    return Run(folder, record, json.loads(as_json(record)), functools.partial(_table, folder))
+    results = json.loads(as_json(record))
+    return Run(folder, record, results, functools.partial(_table, folder), _show)
+
+
+def _show(run: Run) -> Any:
+    return registry.manager().hook.diabfw_show(run=run)
 
 
 def _table(folder: Path, name: str) -> Any:

@@ -1,14 +1,16 @@
 """Fills a run's folder: its own three files, the analyses' tables, and then the writers' files."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
+from typing import Any
 
+import attrs
 import numpy as np
 import tomli_w
 
 import diabfw.registry as registry
 from diabfw.contracts.backends import Staging
-from diabfw.contracts.data import SYNTHETIC, Finding
+from diabfw.contracts.data import SYNTHETIC, Cohort, Finding
 from diabfw.contracts.errors import InputError, StageError
 from diabfw.contracts.record import Record
 from diabfw.contracts.views import Run, RunView
@@ -44,11 +46,13 @@ def write_run(
     record: Record,
     destination: Staging,
     before_writers: Callable[[Run, RunView], None] | None = None,
+    tables: Callable[[Cohort], Mapping[str, Any]] = lambda cohort: {},
 ) -> Run:
     recipe, failures = done.plan.study.recipe, []
     with destination.staging() as scratch:
         own = _write_own(done, scratch)
         _write_analyses(done, scratch)
+        _keep_tables(done, scratch, tables(done.view.cohort))
         if before_writers:
             before_writers(run_in(scratch, brought_up_to_date(record, done)), done.view)
         for use in recipe.writers if done.plan.analyse else ():
@@ -86,16 +90,22 @@ def _stamps(folder: Path) -> object:
     return [(each.st_size, each.st_mtime_ns) for each in found]
 
 
+def _keep_tables(done: Evaluation, folder: Path, tables: Mapping[str, Any]) -> None:
+    for name, table in tables.items():
+        registry.manager().hook.diabfw_write_table(
+            folder=folder, name=name, table=done.view.gate.table(table)
+        )
+
+
 def _write_analyses(done: Evaluation, folder: Path) -> None:
     for analysis, made in done.analysed.items():
         use = done.plan.study.recipe.analyses[analysis]
         try:
             with blaming(use):
-                for name, table in use.component.tables(done.view, *made).items():
-                    registry.manager().hook.diabfw_write_table(
-                        folder=folder, name=name, table=table
-                    )
-                done.ran.append(use.part())
+                tables = use.component.tables(done.view, *made)
+                _keep_tables(done, folder, tables)
+                settled = use.component.settled(done.view)
+                done.ran.append(attrs.evolve(use.part(), tables=tuple(tables), settled=settled))
         except (StageError, InputError) as error:
             done.notes.append(Finding("analysis-failed", str(error)))
 

@@ -66,11 +66,11 @@ def test_the_baselines_go_through_the_runner_and_its_cache(monkeypatch):
     first = run(document, cohort(), metrics_only=False, cache=True)
     assert {name for _, name in ran(first, "classifier")} == {
         "naive_bayes",
-        "logistic",
+        "regression",
         "prevalence",
     }
-    plain = run(recipe(), cohort())
-    monkeypatch.setattr("diabfw_classifiers.linear.fit_logistic", None)
+    plain = run(recipe("regression", []), cohort())
+    monkeypatch.setattr("diabfw_equations.shrinking.fit_logistic", None)
     again = run(document, cohort(), metrics_only=False, cache=True)
     assert again.table("baselines").equals(first.table("baselines"))
     baseline = first.table("baselines").set_index(["model", "metric"]).value
@@ -110,7 +110,7 @@ def test_a_folder_of_format_1_gets_its_parts_even_where_a_plugin_is_gone():
     shutil.copytree(ROOT / "tests/fixtures/format_1/run", "old")
     stored = json.loads(Path("old/results.json").read_text())
     opened = diabfw.open_run("old")
-    assert {key: opened.results[key] for key in stored} == stored | {"format": 4}
+    assert {key: opened.results[key] for key in stored} == stored | {"format": 5}
     assert ran(opened, "classifier") == {("models.lr", "logistic"), ("models.xgb", "xgboost")}
     document = tomllib.loads(Path("old/recipe.toml").read_text())
     document["models"]["lr"] |= {"use": "gone", "tune": {"C": [1, 2]}}
