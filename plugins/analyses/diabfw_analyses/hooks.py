@@ -9,6 +9,8 @@ from diabfw_kit.spreadsheets import read_table, write_table
 if TYPE_CHECKING:
     import pandas as pd
 
+    from diabfw import Cohort, Gate
+
 
 @hookimpl
 def diabfw_defaults() -> Defaults:
@@ -19,6 +21,13 @@ def diabfw_defaults() -> Defaults:
             *("plausibility", "hazard_ratios", "incidence"),
         )
     )
+
+
+@hookimpl
+def diabfw_gate(cohort: "Cohort") -> "Gate":
+    from diabfw_kit.gate.cohort import Gate
+
+    return Gate(cohort)
 
 
 def _path(folder: Path, name: str) -> Path:

@@ -16,7 +16,7 @@ PREVALENCE, LOGISTIC = "baseline: prevalence", "baseline: logistic"
 """What the tables call the two baselines."""
 
 SMALLEST_CELL = 5
-"""A level with fewer rows than this is not named in any table."""
+"""No count of fewer patients than this is shown, nor an answer that so few gave."""
 
 
 def tables(**rows: Iterable[Mapping[str, object]]) -> Tables:
@@ -31,8 +31,10 @@ def tables(**rows: Iterable[Mapping[str, object]]) -> Tables:
     return {name: pd.DataFrame(listed) for name, each in rows.items() if (listed := list(each))}
 
 
-def cells_of(found: Estimate) -> dict[str, float | None]:
-    return {"value": found.value, "low": found.low, "high": found.high}
+def cells_of(found: Estimate, name: str = "") -> dict[str, float | None]:
+    """With a name, for a table that holds several estimates in a row."""
+    keys = (name, f"{name}_low", f"{name}_high") if name else ("value", "low", "high")
+    return dict(zip(keys, (found.value, found.low, found.high), strict=True))
 
 
 def sample_of(rows: Ints, most: int, seed: int) -> Ints:
