@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from diabfw import Audit, Cohort, Finding, Floats
-from diabfw_kit.tables.codes import has_stray_zeros, stray_codes, without
+from diabfw_kit.tables.codes import has_stray_zeros, stray_codes, stray_values, without
 from diabfw_kit.tables.scales import two_scales
 
 _MOST_ROWS_READ = 100_000
@@ -36,17 +36,12 @@ class MissingCodes(Audit):
                 ("stray-zeros", [0.0] * has_stray_zeros(rest)),
             ):
                 if values:
-                    count, others = (
-                        np.isin(cohort.predictors[name], values).sum(),
-                        without(rest, values),
-                    )
-                    listed = ", ".join(f"{value:.15g}" for value in values)
-                    message = (
-                        f"{name!r} holds {listed} in {count:,} rows, apart from its other values "
-                        f"({others[0]:.4g} to {others[-1]:.4g}). If that means missing, give the "
-                        f"variable missing = [{listed}]."
-                    )
-                    yield Finding(code, message, name, tuple(map(float, values)))
+                    count = int(np.isin(cohort.predictors[name], values).sum())
+                    others = without(rest, values)
+                    message, private = stray_values(name, values, count)
+                    private += f" The others run from {others[0]:.4g} to {others[-1]:.4g}."
+                    held = tuple(map(float, values))
+                    yield Finding(code, message, name, held, private=private.strip())
 
 
 @attrs.frozen

@@ -28,8 +28,8 @@ class Conflicts(Audit):
             yield Finding(
                 "conflicting-labels",
                 f"{rows[mixed].sum():,} rows have the same predictors as a row with the other "
-                f"outcome, such as data rows {', '.join(str(row + 1) for row in example)}. If "
-                "they are one patient, correct the label.",
+                "outcome. If they are one patient, correct the label; `diabfw check` shows where.",
+                private=f"See data rows {', '.join(str(row + 1) for row in example)}.",
             )
 
 

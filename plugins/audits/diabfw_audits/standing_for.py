@@ -78,11 +78,11 @@ class StandingFor(Audit):
             share = float(cohort.weight.max() / cohort.weight.sum())
             if share > max(0.1, 20 / len(cohort)):
                 message = (
-                    f"Data row {cohort.rows[cohort.weight.argmax()] + 1:,} has {percent(share)} of "
-                    "all "
-                    "the weight, so it would decide every figure. Correct it, or trim the weights."
+                    f"One row has {percent(share)} of all the weight, so it would decide every "
+                    "figure. Correct it, or trim the weights."
                 )
-                yield Finding("extreme-weight", message, stops=True)
+                where = f"Data row {cohort.rows[cohort.weight.argmax()] + 1:,} is the one."
+                yield Finding("extreme-weight", message, stops=True, private=where)
         if followed := cohort.follow_up:
             yield from _never_followed(cohort, followed)
             if _are_stretches(cohort.groups, followed):

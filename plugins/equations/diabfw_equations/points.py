@@ -15,7 +15,7 @@ from diabfw_equations.terms import nearest
 from diabfw_kit.equations.formula import Formula, figure, logistic_in
 from diabfw_kit.equations.scorer import Printed
 from diabfw_kit.equations.writing import is_one_of, or_else
-from diabfw_kit.frames import SMALLEST_CELL
+from diabfw_kit.gate.people import People
 from diabfw_kit.logistic import expit, fit_logistic
 from diabfw_kit.newton import gram
 from diabfw_kit.tables.expressions import quoted
@@ -49,7 +49,7 @@ class _Question:
     values: Bools
 
     @classmethod
-    def of(cls, column: Column, given: Floats, weight: Floats) -> "_Question":
+    def of(cls, column: Column, given: Floats, weight: Floats, people: People) -> "_Question":
         known, weights = present(given, weight)
         if column.kind == "number":
             usual, cuts = median(known, weights), _round_cuts(known, weights)
@@ -62,7 +62,9 @@ class _Question:
                 else list(map(float, common_levels(given, weight, 12)))
             )
             values = np.nan_to_num(given, nan=usual)[:, None] == cuts
-        kept = np.minimum(values.sum(axis=0), np.sum(~values, axis=0)) >= SMALLEST_CELL
+        kept = np.array(
+            [people.are_enough(each) and people.are_enough(~each) for each in values.T], bool
+        )
         return cls(column, usual, list(itertools.compress(cuts, kept)), values[:, kept])
 
     def scored(self, points: np.ndarray) -> tuple[str, list[tuple[str, int]]]:
@@ -116,8 +118,10 @@ class Points(Classifier):
         smooth, features = regression_of(train, _MOST_CANDIDATES)
         intercept, slopes = smooth.solve()
         logits = smooth.design @ slopes + intercept
+        people = People(train.groups, train.outcome)
         questions = [
-            _Question.of(t.column, features[t.column.name], smooth.weight) for t in smooth.terms
+            _Question.of(t.column, features[t.column.name], smooth.weight, people)
+            for t in smooth.terms
         ]
         terms = np.hstack([np.empty((len(train), 0)), *(each.values for each in questions)])
         owner = np.repeat(np.arange(len(questions)), [len(each.cuts) for each in questions])

@@ -11,6 +11,7 @@ from diabfw_equations.terms import Terms, terms_of
 from diabfw_kit.equations.formula import Formula, figure
 from diabfw_kit.equations.scorer import Printed
 from diabfw_kit.gaps import telling_gaps_in, with_drawn_answers
+from diabfw_kit.gate.people import People
 from diabfw_kit.weighted import effective
 from diabfw_kit.wording import listed
 
@@ -41,7 +42,12 @@ def regression_of(train: Sample, most: int) -> tuple[Problem, Features]:
     """Also the rows that it learns from, with any blanks that mark the outcome filled."""
     weight = effective(train.weight_or_ones)
     features = with_drawn_answers(train.features, telling_gaps_in(train))
-    terms = terms_of(_candidates(features, 1.0 * train.outcome, weight), weight, features.names)
+    terms = terms_of(
+        _candidates(features, 1.0 * train.outcome, weight),
+        weight,
+        features.names,
+        People(train.groups, train.outcome),
+    )
     return shrunken(list(terms), train.outcome, weight, most), features
 
 

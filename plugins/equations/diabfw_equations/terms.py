@@ -10,6 +10,7 @@ from diabfw import Column, Features, Floats
 from diabfw_kit.equations.formula import Scope, figure, less, unused_name
 from diabfw_kit.equations.writing import is_one_of, or_else
 from diabfw_kit.frames import SMALLEST_CELL
+from diabfw_kit.gate.people import People
 from diabfw_kit.newton import gram
 from diabfw_kit.tables.expressions import quoted
 from diabfw_kit.terms import common_levels
@@ -77,12 +78,21 @@ def _restricted(knots: Sequence[float]) -> Floats:
 
 
 def _number(
-    column: Column, scope: Scope, given: Floats, weight: Floats, flag: list[str], name: str
+    column: Column,
+    scope: Scope,
+    given: Floats,
+    weight: Floats,
+    flag: list[str],
+    name: str,
+    people: People,
 ) -> Terms | None:
     known, weights = present(given, weight)
     tail = min(max(_TAIL, SMALLEST_CELL / len(known)), 0.1)
     low, high, *knots = quantiles(known, [tail, 1 - tail, *_KNOTS], weights)
-    low, high = (known.min(), known.max()) if low == high else (low, high)
+    least, most = people.inner_range(given)
+    low, high = (least, most) if low == high else (max(low, least), min(high, most))
+    if low >= high:
+        return None
     step = max(10.0 ** math.floor(math.log10((high - low) / 30)), 1.0 * (not (known % 1).any()))
     low, high, middle = (nearest(each, step) for each in (low, high, median(known, weights)))
     text = f"min(max({or_else(quoted(column.name), middle)}, {figure(low)}), {figure(high)})"
@@ -119,25 +129,26 @@ def _number(
     )
 
 
-def terms_of(features: Features, weight: Floats, names: Sequence[str]) -> Iterator[Terms]:
-    """A variable with one value has none. `names` are those that a definition must avoid."""
+def terms_of(
+    features: Features, weight: Floats, names: Sequence[str], people: People
+) -> Iterator[Terms]:
+    """A variable that few patients differ in has none. `names` are those that a definition must
+    avoid."""
     scope, taken = Scope(features), list(names)
     for column, given in zip(features.columns, features.values.T, strict=True):
         gaps, text = np.isnan(given), quoted(column.name)
-        if gaps.all() or not np.ptp(given[~gaps]):
+        if not people.vary_in(given):
             continue
         flag = [f"missing({text})"] * int(min(gaps.sum(), np.sum(~gaps)) >= _FEWEST_GAPS)
         found: Terms | None = None
         if column.kind == "number":
             taken.append(unused_name(f"{column.name}_used", taken))
-            found = _number(column, scope, given.astype(float), weight, flag, taken[-1])
+            found = _number(column, scope, given.astype(float), weight, flag, taken[-1], people)
         elif column.kind == "binary":
             found = _indicators(column, [text], scope, weight, flag, "yes against no")
         else:
             reference, *others = common_levels(given, weight, _MOST_LEVELS)
-            named = [
-                column.levels[c] for c in sorted(others) if np.sum(given == c) >= SMALLEST_CELL
-            ]
+            named = [column.levels[c] for c in sorted(others) if people.are_enough(given == c)]
             against = listed(
                 [column.levels[reference], *["any other"] * (len(named) + 1 < len(column.levels))]
             )

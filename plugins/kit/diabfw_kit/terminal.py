@@ -53,7 +53,7 @@ def describe_findings(
 ) -> list[str]:
     by_code: dict[str, list[str]] = {}
     for finding in findings:
-        by_code.setdefault(finding.code, []).append(finding.message)
+        by_code.setdefault(finding.code, []).append(finding.in_full)
     for messages in by_code.values():
         if most_of_a_kind and (more := len(messages[most_of_a_kind:])):
             messages[most_of_a_kind:] = [f"{more} more like these are in results.json."]

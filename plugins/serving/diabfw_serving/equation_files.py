@@ -5,7 +5,7 @@ from typing import Any
 
 import tomli_w
 
-from diabfw import Features, Values
+from diabfw import Cohort, Values
 from diabfw_kit.equations.whole import WrittenModel
 from diabfw_serving.model import SavedModel
 
@@ -31,10 +31,8 @@ def _recipe(model: SavedModel, written: WrittenModel, study: Values) -> dict[str
     }
 
 
-def write_equation_files(
-    folder: Path, model: SavedModel, features: Features, study: Values
-) -> None:
-    if (written := WrittenModel.of(model.predictor, features)) is None:
+def write_equation_files(folder: Path, model: SavedModel, cohort: Cohort, study: Values) -> None:
+    if (written := WrittenModel.of(model.predictor, cohort)) is None:
         return
     from diabfw_serving.calculator.page import calculator_of
 
@@ -44,5 +42,5 @@ def write_equation_files(
     (folder / EQUATION).write_text(
         warning + tomli_w.dumps(_recipe(model, written, study)), encoding="utf-8"
     )
-    if not written.names_rare_answers:
+    if not written.private:
         (folder / CALCULATOR).write_bytes(calculator_of(model, written).encode())

@@ -65,7 +65,7 @@ def test_an_impossible_value_behind_the_outcome_stops_until_its_rule_is_added(wr
     table = clinic().astype({"glucose": float}).drop(columns="y")
     table.loc[:2, "glucose"] = wrong
     (stop,) = (each for each in loaded(table, outcome="glucose >= 126").findings if each.stops)
-    mended = loaded(table, outcome="glucose >= 126", include={"p": stop.message.split('"')[1]})
+    mended = loaded(table, outcome="glucose >= 126", include={"p": stop.private.split('"')[1]})
     assert len(mended) == 497
     assert not any(each.stops for each in mended.findings)
 
@@ -153,7 +153,7 @@ def test_impossible_values_are_found_under_any_header_and_a_long_tail_is_not_one
     table.loc[:2, "a"] = 1139, 57, 56
     (stop,) = (each for each in loaded(table, outcome="a >= 6.5 or b > 9").findings if each.stops)
     assert "'a' decides" in stop.message
-    assert len(loaded(table, outcome="a >= 6.5", include={"p": stop.message.split('"')[1]})) == 497
+    assert len(loaded(table, outcome="a >= 6.5", include={"p": stop.private.split('"')[1]})) == 497
 
 
 @pytest.mark.parametrize(

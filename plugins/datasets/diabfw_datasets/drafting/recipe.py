@@ -222,7 +222,7 @@ class Draft:
                 cohort = audit.group(cohort)
             for audit in audits:
                 cohort = cohort.noting(*audit.examine(cohort))
-        self._stops = [each.message for each in cohort.findings if each.stops and not each.column]
+        self._stops = [each.in_full for each in cohort.findings if each.stops and not each.column]
         for finding in cohort.findings:
             self._heed(finding, cohort)
         self._add_ranges(cohort)
@@ -249,7 +249,7 @@ class Draft:
             )
             self._notes[name] = "Check that these values mean missing: they lie far from the rest."
         elif name:
-            self._notes[name] = finding.message
+            self._notes[name] = finding.in_full
         self.wants_prevalence |= finding.code == "balanced-classes"
 
     def _add_ranges(self, cohort: Cohort) -> None:

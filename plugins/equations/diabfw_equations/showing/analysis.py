@@ -13,7 +13,7 @@ from diabfw_equations.showing.effects import Example, Rows
 from diabfw_equations.showing.totals import totals_of
 from diabfw_equations.typed import Given
 from diabfw_kit.equations.whole import WrittenModel
-from diabfw_kit.frames import SMALLEST_CELL, Tables, tables
+from diabfw_kit.frames import Tables, tables
 from diabfw_kit.wording import percent
 
 _WRITTEN = (Regression, Points, Given)
@@ -21,18 +21,18 @@ _LEGENDS = {"points": "cards", "item": "score_items", "form": "equation_terms"}
 
 
 def _tables_of(run: RunView, name: str) -> Iterator[tuple[str, Rows]]:
-    model, features, classifier = run.fitted(name), run.cohort.predictors, run.classifiers[name]
-    if (written := WrittenModel.of(model, features)) is None:
+    model, classifier = run.fitted(name), run.classifiers[name]
+    if (written := WrittenModel.of(model, run.cohort)) is None:
         if isinstance(classifier, _WRITTEN):
             why = "a step before it, or its recalibration, cannot be written down"
             run.note(
                 Finding("equation-not-shown", f"{name} has no equation to print, since {why}.")
             )
         return
-    if written.names_rare_answers:
+    if written.private:
         message = (
-            f"{name}'s equation is neither printed nor made a calculator, since it names an answer "
-            f"that under {SMALLEST_CELL} rows gave. Recode rare answers, or use `regression`."
+            f"{name}'s equation is neither printed nor made a calculator, since "
+            f"{written.private}, or use `regression`."
         )
         run.note(Finding("equation-not-shown", message))
         return
@@ -50,7 +50,7 @@ def _tables_of(run: RunView, name: str) -> Iterator[tuple[str, Rows]]:
             ({"fact": key, "text": text} for key, text in classifier.card.facts().items()),
         )
     elif written.formula.kind != "points":
-        example = Example(written.formula, features, run.cohort.weight)
+        example = Example(written.formula, run.cohort)
         yield "worked_example", example.worked()
         yield "effects", example.effects()
         yield "equation_ratios", example.ratios()

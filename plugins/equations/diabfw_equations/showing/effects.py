@@ -1,15 +1,17 @@
 """An equation at work on a made-up patient: a worked example, and each variable's effect."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
 import attrs
 import numpy as np
 
-from diabfw import Column, Features, Floats
+from diabfw import Cohort, Column, Features, Floats
 from diabfw_equations.terms import nearest
 from diabfw_kit.equations.formula import HAZARD, Formula, figure, unused_name
 from diabfw_kit.frames import SMALLEST_CELL
+from diabfw_kit.gate.people import People
 from diabfw_kit.weighted import commonest, present, quantiles
 
 Rows = Iterator[dict[str, object]]
@@ -27,18 +29,21 @@ class Values:
     """The pairs to give a ratio for."""
 
 
-def _values(column: Column, given: Floats, weight: Floats | None) -> Values:
+def _values(column: Column, given: Floats, weight: Floats | None, people: People) -> Values:
     known, weights = present(given, weight)
-    if not len(known):
+    if not people.are_enough(~np.isnan(given)):
         return Values(math.nan)
     if column.kind != "number":
         usual = commonest(known, weights)
-        codes, counts = np.unique(known, return_counts=True)
-        common = codes[counts >= SMALLEST_CELL][:_MOST_LEVELS].tolist()
+        codes = np.unique(known).tolist()
+        common = list(
+            itertools.islice((c for c in codes if people.are_enough(given == c)), _MOST_LEVELS)
+        )
         reference = 0.0 if column.kind == "binary" else usual
         return Values(usual, common, [(code, reference) for code in common if code != reference])
     tail = min(max(0.025, SMALLEST_CELL / len(known)), 0.25)
     found = quantiles(known, [tail, 0.25, 0.5, 0.75, 1 - tail], weights)
+    found = found.clip(min(inner := people.inner_range(given)), max(inner))
     step = 10.0 ** math.floor(math.log10((found[-1] - found[0]) / 15 or 1))
     step = step if (known % 1).any() else max(step, 1)
     low, lower, usual, upper, high = (nearest(each, step) for each in found)
@@ -55,11 +60,13 @@ def _with_unit(text: str, column: Column) -> str:
 class Example:
     """A patient with each variable at its rounded median, or its commonest answer."""
 
-    def __init__(self, formula: Formula, features: Features, weight: Floats | None) -> None:
+    def __init__(self, formula: Formula, cohort: Cohort) -> None:
+        features, people = cohort.predictors, People(cohort.groups, cohort.outcome)
         self._formula, self._hazard = formula, unused_name(HAZARD, features.names)
         used = features.select(map(features.names.index, formula.variables(features.names)))
         self._values = [
-            _values(c, v, weight) for c, v in zip(used.columns, used.values.T, strict=True)
+            _values(c, v, cohort.weight, people)
+            for c, v in zip(used.columns, used.values.T, strict=True)
         ]
         self._patient = Features(np.array([[each.usual for each in self._values]]), used.columns)
 

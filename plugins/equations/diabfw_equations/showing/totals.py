@@ -26,9 +26,8 @@ def totals_of(run: RunView, name: str, written: WrittenModel) -> Iterator[dict[s
         shown = np.unique(np.linspace(shown[0], shown[-1], _MOST_TOTALS // 2).round(1))
     for total, risk in zip(shown, formula.risks(shown), strict=True):
         rates = _rates(totals >= total, cohort.outcome, weight)
-        if (
-            is_learned
-        ):  # Each split's card has points of its own, so they meet on the scale of risk.
+        # Each split's card has points of its own, so they meet on the scale of risk.
+        if is_learned and len(run.splits[0].train):
             lowest = formula.risks(np.array([total - 0.5]))[0] if total else 0
             rates += _rates(held_out.risk >= lowest, held_out.outcome, held_out.weight)
         keys = ("sensitivity", "specificity", "held_out_sensitivity", "held_out_specificity")

@@ -1,10 +1,12 @@
 """Numbers that stand for no answer."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from diabfw import Floats
+from diabfw_kit.frames import SMALLEST_CELL
 
 _CODE = re.compile(r"9{2,}[789]?|7{2,}|8{2,}|5{4,}|6{3,}|9{2,}\.9+|[789]")
 _NEGATIVE_CODE = re.compile(r"-([1789]|9{2,}[789]?|7{2,}|8{2,})")
@@ -47,3 +49,13 @@ def has_stray_zeros(ordered: Floats) -> bool:
 
 def without(values: Floats, codes: list[float]) -> Floats:
     return values[~np.isin(values, codes)] if codes else values
+
+
+def stray_values(name: str, codes: Sequence[float], rows: int) -> tuple[str, str]:
+    """A finding's message, and its private part. A value that few rows hold may be somebody's."""
+    listed = ", ".join(f"{code:.15g}" for code in codes)
+    fix = f"If that means missing, give the variable missing = [{listed}]."
+    if rows >= SMALLEST_CELL * len(codes):
+        return f"{name!r} holds {listed} in {rows:,} rows, apart from its other values. {fix}", ""
+    message = f"{name!r} has what look like codes for missing in {rows:,} rows; see `diabfw check`."
+    return message, f"It holds {listed}. {fix}"

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping
+from pathlib import PurePath
 
 import attrs
 import numpy as np
@@ -165,6 +166,8 @@ class _CohortBuilder:
                 name: np.unique(np.asarray(flaw.implausible)[flaw.rows & self._kept])
                 for name, flaw in self._implausible.items()
             },
+            source=PurePath(self._read.raw.source).name,
+            group=dataset.group or "",
             private=frozenset(filter(self._is_private, dataset.expressions().values())),
         )
 
@@ -363,19 +366,23 @@ class _CohortBuilder:
             count, present = int(outside.sum()), np.count_nonzero(~np.isnan(values))
             if not count:
                 continue
-            evidence = (
-                f"{count:,} of {present:,} values, such as {values[outside][0]:g}, "
-                f"{flaw.why.replace('is', 'are', 1)}"
-            )
+            evidence = f"{count:,} of {present:,} values {flaw.why.replace('is', 'are', 1)}"
+            example = f"One is {values[outside][0]:g}."
             if count > _MOST_IMPLAUSIBLE * present:
                 fix = (
                     "give column_unit if the file has another unit, missing if they are codes, or "
                     "widen it"
                 )
-                self._faults.append(Fault(f"variables.{name}.range", f"{evidence}; {fix}"))
+                self._faults.append(
+                    Fault(f"variables.{name}.range", f"{evidence}; {fix}. {example}")
+                )
             else:
                 self._findings.append(
-                    Finding("out-of-range", f"{name}: {evidence}, and count as missing.")
+                    Finding(
+                        "out-of-range",
+                        f"{name}: {evidence}, and count as missing.",
+                        private=example,
+                    )
                 )
 
     def _features(self, chosen: Mapping[str, Series]) -> Features:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from diabfw import Finding, Floats
-from diabfw_kit.tables.codes import is_surely_a_code, stray_codes, without
+from diabfw_kit.tables.codes import is_surely_a_code, stray_codes, stray_values, without
 from diabfw_kit.tables.scales import evident_range, two_scales
 from diabfw_kit.tables.units import other_units, possible_range
 
@@ -47,15 +47,13 @@ def doubts(name: str, unit: str, values: Floats) -> Iterator[Finding]:
         rule = " and ".join(rules)
         message = (
             f"{name!r} decides the outcome or a rule, but {wrong.sum():,} rows hold codes or "
-            f"values that nobody has, such as {listed}. Correct them in the file, give the "
-            f'variable missing or range, or leave them out with include.possible = "{rule}".'
+            "values that nobody has. Correct them in the file, or give the variable missing or "
+            "range."
         )
-        yield Finding(IMPOSSIBLE, message, stops=True)
+        private = f'Among them are {listed}; include.possible = "{rule}" leaves them out.'
+        yield Finding(IMPOSSIBLE, message, stops=True, private=private)
     elif codes:
-        listed = ", ".join(f"{value:g}" for value in codes)
-        message = (
-            f"{name!r} decides the outcome or a rule, and holds {listed} in "
-            f"{np.isin(values, codes).sum():,} rows, apart from its other values. If that means "
-            f"no answer, give the variable missing = [{listed}], or leave them out with a rule."
+        message, private = stray_values(name, codes, int(np.isin(values, codes).sum()))
+        yield Finding(
+            "missing-codes", f"{message} It decides the outcome or a rule.", private=private
         )
-        yield Finding("missing-codes", message)
