@@ -22,6 +22,10 @@ from diabfw import (
     option,
 )
 from diabfw_kit.frames import Tables, sample_by_class, sample_of, tables
+from diabfw_kit.gate.cohort import gate_of
+from diabfw_kit.gate.counts import WITHHELD
+from diabfw_kit.gate.people import People
+from diabfw_kit.gate.summaries import effects_by_third
 from diabfw_kit.shapley import shapley_values, spread_of
 from diabfw_kit.weighted import commonest, median, of_rows, present
 
@@ -84,24 +88,33 @@ class Permutation(Analysis[tuple[int, Floats] | None, object]):
                     "rows": sum(rows for rows, _ in folds),
                 }
                 for name, each in zip(run.cohort.predictors.names, drops, strict=False)
+                if name not in gate_of(run).withheld
             )
         )
 
-
-def typical_case(cohort: Cohort) -> Features:
-    """Nobody: each variable's median, or commonest answer, among the cases."""
-    values, cases = [], cohort.outcome == 1
-    for position, column in enumerate(cohort.predictors.columns):
-        given, weight = present(
-            cohort.predictors.values[cases, position], of_rows(cohort.outcome_weight, cases)
+    def describe(self) -> str:
+        return (
+            "A variable's importance was the fall in AUC in the scored rows when its values were "
+            "shuffled."
         )
-        if not len(given):
-            values.append(np.nan)
-        elif column.kind == "number":
-            values.append(float(f"{median(given, weight):.3g}"))
-        else:
-            values.append(commonest(given, weight))
-    return Features(np.array([values]), cohort.predictors.columns)
+
+
+def typical_case(cohort: Cohort) -> tuple[Features, list[str]]:
+    """Nobody: each variable's median, or commonest answer, among the cases; also as it is shown."""
+    values, shown, people = [], [], People(cohort.groups, cohort.outcome)
+    cases = np.flatnonzero(cohort.outcome)
+    for column, own in zip(
+        cohort.predictors.columns, cohort.predictors.values[cases].T, strict=True
+    ):
+        given, weight = present(own, of_rows(cohort.outcome_weight, cases))
+        value, behind = np.nan, cases[~np.isnan(own)]
+        if len(given) and column.kind == "number":
+            value = float(f"{median(given, weight):.3g}")
+        elif len(given):
+            behind = cases[own == (value := commonest(given, weight))]
+        values.append(value)
+        shown.append(column.show(value) if people.are_enough(behind) else WITHHELD)
+    return Features(np.array([values]), cohort.predictors.columns), shown
 
 
 def _like_the_population(cohort: Cohort, most: int, seed: int) -> Features:
@@ -133,7 +146,7 @@ class Shap(Analysis[object, dict[str, list[dict[str, object]]]]):
         rows = _like_the_population(cohort, count, context.seed + 1)
         risks = risk(pool)
         _, values = shapley_values(risk, rows, pool.values[spread_of(risks, paths)], context.seed)
-        typical = typical_case(cohort)
+        typical, shown = typical_case(cohort)
         base, (parts,) = shapley_values(
             risk, typical, pool.values[spread_of(risks, 4 * paths)], context.seed
         )
@@ -147,14 +160,8 @@ class Shap(Analysis[object, dict[str, list[dict[str, object]]]]):
             ranks = np.where(
                 np.isnan(given) | (len(column.levels) > 2), np.nan, middle / max(len(known), 1)
             )
-            # Sorted within each variable, so that no patient's row can be put together again.
-            summary += [
-                {"variable": column.name, "shap": effects[n], "rank": round(ranks[n], 1)}
-                for n in np.argsort(effects)
-            ]
-        shown = [
-            column.show(value) for column, value in zip(columns, typical.values[0], strict=True)
-        ]
+            shared = {"variable": column.name, "rows": len(rows)}
+            summary += [shared | row for row in effects_by_third(effects, ranks)]
         waterfall: list[dict[str, object]] = [
             {"variable": column.name, "value": value, "shap": part, "base": base, "risk": final}
             for final in risk(typical)
@@ -165,7 +172,12 @@ class Shap(Analysis[object, dict[str, list[dict[str, object]]]]):
     def tables(
         self, run: RunView, of_folds: Sequence[object], of_model: dict[str, list[dict[str, object]]]
     ) -> Tables:
-        return tables(**of_model)
+        withheld = gate_of(run).withheld
+        summary = [row for row in of_model["shap"] if row["variable"] not in withheld]
+        return tables(**(of_model | {"shap": summary}))
+
+    def describe(self) -> str:
+        return "SHAP values were estimated from sampled orders of the variables."
 
 
 @attrs.frozen
@@ -197,5 +209,6 @@ class TreeImportance(Analysis[dict[str, dict[str, float]], object]):
             tree_importance=(
                 {"model": name, "variable": variable, "importance": share}
                 for (name, variable), share in totals.items()
+                if variable not in gate_of(run).withheld
             )
         )

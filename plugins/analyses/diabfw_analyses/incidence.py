@@ -7,7 +7,10 @@ import attrs
 import numpy as np
 
 from diabfw import ANY_ROWS, Analysis, Cohort, Floats, FollowUp, RunView, option
-from diabfw_kit.frames import Tables, cells_of, tables
+from diabfw_kit.frames import SMALLEST_CELL, Tables, cells_of, tables
+from diabfw_kit.gate.counts import is_few
+from diabfw_kit.gate.people import People
+from diabfw_kit.gate.summaries import wide_enough
 from diabfw_kit.variance import layout_of, mean_of, share_between, spread_of
 from diabfw_kit.weighted import quantiles
 
@@ -54,7 +57,9 @@ def _group(name: str, cohort: Cohort, risks: Floats) -> tuple[dict[str, Any], li
         summary["weighted"] = mean_of(1.0 * cohort.outcome, cohort.outcome_weight, layout)[0]
     points = zip(times, curve, at_risk, strict=True)
     return summary, [
-        {"group": name, "years": t, "incidence": y, "at_risk": n} for t, y, n in points if n
+        {"group": name, "years": t, "incidence": y, "at_risk": n}
+        for t, y, n in points
+        if n >= SMALLEST_CELL
     ]
 
 
@@ -72,6 +77,12 @@ class Incidence(Analysis):
         cuts = quantiles(risks, np.arange(1, count) / count, cohort.weight)
         # Round cuts, so that each group's label is exactly true of it.
         cuts = np.unique([float(f"{cut:.2g}") for cut in cuts])
+        people, place = People(cohort.groups, cohort.outcome), np.searchsorted(cuts, risks, "right")
+        edges = wide_enough(
+            len(cuts) + 1,
+            lambda a, b: people.are_enough((cohort.outcome == 1) & (a <= place) & (place < b)),
+        )
+        cuts = cuts[[edge - 1 for edge in edges[1:-1]]]
         shown, place = [f"{100 * cut:g}%" for cut in cuts], np.searchsorted(cuts, risks, "right")
         for number in np.unique(place) if np.ptp(place) else ():
             label = " to ".join(shown[max(number - 1, 0) : number + 1])
@@ -87,7 +98,16 @@ class Incidence(Analysis):
         cohort = attrs.evolve(run.cohort, predictors=run.cohort.predictors.select([]))
         risks = next(iter(run.predictions.values())).risk[first]
         found = [_group(*part) for part in self._parts(cohort.take(run.positions[first]), risks)]
+        summaries = [summary for summary, _ in found]
+        if any(is_few(each["competing"]) for each in summaries):
+            summaries = [each | {"competing": None} for each in summaries]
         return tables(
-            risk_groups=[summary for summary, _ in found],
+            risk_groups=summaries,
             incidence=[point for _, curve in found for point in curve],
+        )
+
+    def describe(self) -> str:
+        return (
+            "Cumulative incidence was estimated by Aalen and Johansen's method, in groups by "
+            "predicted risk."
         )

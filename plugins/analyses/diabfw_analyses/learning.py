@@ -8,6 +8,7 @@ import numpy as np
 
 from diabfw import ANY_ROWS, Analysis, FoldView, RunView, option
 from diabfw_kit.frames import Tables, sample_by_class, tables
+from diabfw_kit.gate.summaries import cloud
 
 _POINTS = 400
 
@@ -40,7 +41,7 @@ class TrainingCurves(Analysis[list[dict[str, object]], object]):
 @attrs.frozen
 class LearnedFeatures(Analysis[list[dict[str, object]], object]):
     """The first two principal components of what the primary classifier is given, in the first
-    fold."""
+    fold, as each class's mean and spread."""
 
     accepts: ClassVar = ANY_ROWS
 
@@ -58,19 +59,16 @@ class LearnedFeatures(Analysis[list[dict[str, object]], object]):
         known = np.maximum(np.sum(~np.isnan(values), axis=0), 1)
         values = np.nan_to_num(values - np.nansum(values, axis=0) / known)
         values = values[:, values.std(axis=0) > 1e-9]
-        if values.shape[1] < 3:  # Two variables, rotated, would be the patients' own values.
+        if values.shape[1] < 3:
             return []
         scores, sizes, _ = np.linalg.svd(values / values.std(axis=0), full_matrices=False)
-        points = (scores * sizes)[:, :2].round(2)
+        points = (scores * sizes)[:, :2]
         labels = np.repeat(list(chosen), [len(each) for each in chosen.values()])
         return [
-            {
-                "rows": str(labels[n]),
-                "outcome": cohort.outcome[rows[n]],
-                "pc1": points[n, 0],
-                "pc2": points[n, 1],
-            }
-            for n in np.argsort(points[:, 0], kind="stable")
+            {"rows": side, "outcome": outcome, **found}
+            for side in sides
+            for outcome in (0, 1)
+            for found in cloud(points[(labels == side) & (cohort.outcome[rows] == outcome)])
         ]
 
     def tables(

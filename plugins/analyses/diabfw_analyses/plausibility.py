@@ -9,6 +9,7 @@ import numpy as np
 import diabfw
 from diabfw import ANY_ROWS, Analysis, Finding, Floats, Ints, Predictions, RunView
 from diabfw_kit.frames import Tables
+from diabfw_kit.gate.cohort import gate_of
 
 _TOO_GOOD_AUC = 0.95
 _COLUMNS_NAMED = 3
@@ -46,6 +47,7 @@ class Plausibility(Analysis):
             for column, values in zip(
                 cohort.predictors.columns, cohort.predictors.values.T, strict=True
             )
+            if column.name not in gate_of(run).withheld
         }
         strongest = sorted(alone, key=alone.__getitem__, reverse=True)[:_COLUMNS_NAMED]
         listed = ", ".join(f"{name!r} ({alone[name]:.2f})" for name in strongest)

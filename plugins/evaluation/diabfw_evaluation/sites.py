@@ -12,7 +12,8 @@ import diabfw
 from diabfw import ANY_ROWS, Analysis, Layout, Metric, Predictions, RunView, UndefinedMetricError
 from diabfw_evaluation.intervals import influence
 from diabfw_evaluation.pooling import pool
-from diabfw_kit.frames import SMALLEST_CELL, Tables, cells_of, tables
+from diabfw_kit.frames import Tables, cells_of, tables
+from diabfw_kit.gate.cohort import Gate
 from diabfw_kit.logistic import expit, logit
 from diabfw_kit.variance import Spread, spread_of
 
@@ -59,6 +60,30 @@ def _pooled(name: str, sites: list[tuple[float, float]]) -> dict[str, object]:
 
 
 @attrs.frozen
+class _Counts:
+    rows: int | None
+    cases: int | None
+    has_figures: bool
+
+
+def _counts(run: RunView, sites: int) -> Iterator[_Counts | None]:
+    """What may be shown of each site; nothing, for one that is too small to name."""
+    cohort, codes = run.cohort, np.full(len(run.cohort), sites)
+    for number, split in enumerate(run.splits[:sites]):
+        codes[split.test] = number
+    gate = Gate(cohort)
+    cells = gate.cells([split.site for split in run.splits[:sites]], codes, sites)
+    for split in run.splits[:sites]:
+        cell, classes = cells.cells[cells.place[split.test[0]]], gate.classes[split.test]
+        counts = _Counts(
+            len(split.test) if cell.is_plain else None,
+            int(cohort.outcome[split.test].sum()) if cell.is_plain and not cell.is_hidden else None,
+            all(gate.people.are_enough(split.test[classes == label]) for label in (0, 1)),
+        )
+        yield counts if gate.people.are_enough(split.test) else None
+
+
+@attrs.frozen
 class Sites(Analysis):
     """The primary model's AUC, slope and observed over expected at each site, and pooled."""
 
@@ -69,18 +94,25 @@ class Sites(Analysis):
             return {}
         primary, rows = next(iter(run.predictions.values())), []
         scaled: dict[str, list[tuple[float, float]]] = {name: [] for name in _SCALES}
-        for split, own in zip(run.splits, run.layout.runs(by_fold=True), strict=True):
-            if split.repeat != run.splits[0].repeat or len(split.test) < SMALLEST_CELL:
+        folds = run.layout.runs(by_fold=True)
+        folds = [own for own in folds if run.layout.repeat[own.start] == run.splits[0].repeat]
+        for split, own, counts in zip(run.splits, folds, _counts(run, len(folds)), strict=False):
+            if counts is None:
                 continue
             known = own.start + np.flatnonzero(primary.weight[own])
             made, layout = primary.take(known), run.layout.take(known)
-            counts = {"site": split.site, "rows": len(split.test), "cases": int(made.outcome.sum())}
-            has_enough = np.bincount(made.outcome, minlength=2).min() >= SMALLEST_CELL
             for name in _SCALES:
                 found = diabfw.Estimate(None, None, None)
-                if has_enough:
+                if counts.has_figures:
                     found = diabfw.estimate(diabfw.component(Metric, name), made, layout)
                     scaled[name] += _on_its_scale(name, made, layout)
-                rows.append(counts | {"metric": name, **cells_of(found)})
+                shown = {"site": split.site, "rows": counts.rows, "cases": counts.cases}
+                rows.append(shown | {"metric": name, **cells_of(found)})
         pooled = [_pooled(name, sites) for name, sites in scaled.items() if len(sites) > 1]
         return tables(sites=rows, sites_pooled=pooled)
+
+    def describe(self) -> str:
+        return (
+            "Each site's figures were pooled by random effects (REML, with Hartung and Knapp's "
+            "interval), the AUC as log-odds and observed over expected as a log."
+        )
