@@ -7,12 +7,16 @@ import attrs
 import numpy as np
 
 import diabfw
-from diabfw import ANY_ROWS, Analysis, Floats, FoldView, Metric, RunView
+from diabfw import ANY_ROWS, Analysis, Baseline, Floats, FoldView, Metric, RunView
 from diabfw_kit.frames import LOGISTIC, PREVALENCE, Tables, cells_of, tables
 
 _CHAINS = {
     PREVALENCE: ["diabfw:prevalence"],
-    LOGISTIC: ["diabfw:encode", "diabfw:impute", "diabfw:standardize", "diabfw:logistic"],
+    LOGISTIC: ["diabfw:regression"],
+}
+_DESCRIPTIONS = {
+    PREVALENCE: "the same risk for everyone",
+    LOGISTIC: "logistic regression with shrinkage and splines",
 }
 _METRICS = (
     *("auc", "average_precision", "brier", "log_loss"),
@@ -22,7 +26,7 @@ _METRICS = (
 
 @attrs.frozen
 class Baselines(Analysis):
-    """Prevalence alone, and logistic regression on every predictor."""
+    """Prevalence alone, and the `clinical` recipe's logistic regression."""
 
     accepts: ClassVar = ANY_ROWS
 
@@ -35,14 +39,16 @@ class Baselines(Analysis):
         return {name: model.risk(model.score(test)) for name, model in models.items()}
 
     def tables(self, run: RunView, of_folds: Sequence[object], of_model: object) -> Tables:
-        return tables(
-            baselines=(
-                {"model": name, "metric": metric, **cells_of(found)}
-                for name, predictions in run.comparators.items()
-                for metric in _METRICS
-                if name != PREVALENCE or metric in _METRICS[:4]
-                for found in [
-                    diabfw.estimate(diabfw.component(Metric, metric), predictions, run.layout)
-                ]
-            )
-        )
+        rows = []
+        for name in [name for name in run.comparators if name in _CHAINS]:
+            metrics = {
+                metric: diabfw.estimate(
+                    diabfw.component(Metric, metric), run.comparators[name], run.layout
+                )
+                for metric in (_METRICS[:4] if name == PREVALENCE else _METRICS)
+            }
+            run.note(Baseline(name, _DESCRIPTIONS[name], metrics))
+            rows += [
+                {"model": name, "metric": key, **cells_of(each)} for key, each in metrics.items()
+            ]
+        return tables(baselines=rows)

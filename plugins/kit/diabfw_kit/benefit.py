@@ -1,5 +1,7 @@
 """What net benefit is reckoned from."""
 
+import math
+
 import attrs
 
 from diabfw import Predictions, RunView
@@ -9,7 +11,12 @@ _ROUND = (0.005, 0.01, 0.02, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5)
 
 def round_thresholds(share: float) -> list[float]:
     """The risks from which one might act, where this share are cases."""
-    return [each for each in _ROUND if share / 2.5 <= each <= 4 * share]
+    near = [each for each in _ROUND if share / 2.5 <= each <= 4 * share]
+    return (
+        near
+        if near[2:]
+        else sorted(sorted(_ROUND, key=lambda each: abs(math.log(each / share)))[:3])
+    )
 
 
 def as_acted_on(run: RunView, name: str, predictions: Predictions) -> Predictions:

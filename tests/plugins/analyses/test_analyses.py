@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 from helpers import PREPARE, analyse, cohort, recipe, run
+from scipy.interpolate import CubicSpline
 from sklearn.calibration import calibration_curve
 from sklearn.metrics import roc_auc_score
 
@@ -27,7 +28,7 @@ def test_curves_equal_their_references():
     np.testing.assert_allclose(
         finished.table("calibration")[["risk", "observed"]], np.c_[risk, observed]
     )
-    for _, (name, threshold, benefit) in finished.table("decision_curve").iterrows():
+    for _, (name, threshold, benefit, *_) in finished.table("decision_curve").iterrows():
         treated = (rows.risk >= threshold) | (name == "treat all")
         gain, harm = ((treated & (rows.outcome == label)).mean() for label in (1, 0))
         assert benefit == pytest.approx(gain - harm * threshold / (1 - threshold))
@@ -128,7 +129,7 @@ def test_explanations_reach_the_users_variables_through_a_network_and_a_vote():
     )
     importances = [
         finished.table("permutation_importance").set_index("variable").auc_drop,
-        finished.table("shap").groupby("variable").shap.std(),
+        finished.table("shap").groupby("variable").mean_absolute.first(),
         finished.table("tree_importance").set_index("variable").importance,
     ]
     for each in importances:
@@ -136,3 +137,59 @@ def test_explanations_reach_the_users_variables_through_a_network_and_a_vote():
     waterfall = finished.table("shap_waterfall")
     assert waterfall.base[0] + waterfall.shap.sum() == pytest.approx(waterfall.risk[0])
     assert finished.table("training_curves").dropna()["round"].tolist() == list(range(1, 16))
+
+
+def test_bands_can_be_set_and_a_subgroup_with_few_cases_has_no_figure():
+    table = cohort(900).assign(
+        age=np.arange(900) % 60 + 20, ward=np.repeat(list("abc"), [40, 400, 460])
+    )
+    table.loc[:39, "y"] = [1] + [0] * 39
+    analyses = dict.fromkeys(diabfw.defaults().analyses, False)
+    analyses["subgroups"] = {"by": ["ward"], "bands": {"age": [45, 65]}}
+    data = {"use": "table", "target": "y", "drop": ["age"]}
+    found = run(recipe(data=data, analyses=analyses, outputs=[]), table, metrics_only=False).table(
+        "subgroups"
+    )
+    sizes = found.groupby("subgroup").rows.first()
+    assert sizes[["under 45", "45 to under 65", "65 and over"]].tolist() == [375, 300, 225]
+    assert found.query("subgroup == 'a'").value.isna().all()
+    assert found.query("subgroup == 'b'").dropna(subset="value").metric.tolist() == ["auc"]
+    assert found.dropna(subset="cases").query("variable == 'ward'").subgroup.unique().tolist() == [
+        "c"
+    ]
+
+
+def test_a_missing_answer_is_not_counted_as_the_reference():
+    table = cohort(900, 1).assign(ward=np.tile(["a", "a", "b", None], 225))
+    table.loc[table.ward.isna() & (table.index % 3 == 0), "y"] = 1
+    ours = analyse(recipe(), table, "odds_ratios").table("odds_ratios")
+    design = table[["x0"]].assign(b=1.0 * (table.ward == "b"), gap=1.0 * table.ward.isna())
+    expected = np.exp(sm.Logit(table.y, sm.add_constant(design)).fit(disp=0).params.b)
+    assert ours.query("term == 'b against a'").odds_ratio.iloc[-1] == pytest.approx(
+        expected, rel=1e-4
+    )
+
+
+def test_the_smooth_curve_and_the_table_of_thresholds_equal_their_references():
+    finished = analyse(
+        recipe(evaluation={"use": "holdout", "test_size": 0.5}), cohort(2000), "curves"
+    )
+    rows, curve = finished.predictions, finished.table("smooth_calibration")
+    logits, grid = (np.log(risk / (1 - risk)).to_numpy() for risk in (rows.risk, curve.risk))
+    knots = np.quantile(logits, [0.05, 0.35, 0.65, 0.95])
+    natural = CubicSpline(knots, np.eye(4), bc_type="natural")
+
+    def basis(values):
+        inside = values.clip(knots[0], knots[-1])
+        return natural(inside) + natural(inside, 1) * (values - inside)[:, None]
+
+    fitted = sm.GLM(rows.outcome, basis(logits), sm.families.Binomial()).fit(cov_type="HC0")
+    expected = fitted.get_prediction(basis(grid)).summary_frame()[
+        ["mean", "mean_ci_lower", "mean_ci_upper"]
+    ]
+    np.testing.assert_allclose(curve[["observed", "low", "high"]], expected, atol=1e-4)
+    for row in finished.table("net_benefit").itertuples():
+        assert row.sensitivity == pytest.approx(
+            (rows.risk[rows.outcome == 1] >= row.threshold).mean()
+        )
+        assert row.sensitivity_low < row.sensitivity <= row.sensitivity_high
