@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import attrs
 import numpy as np
@@ -12,6 +12,7 @@ from diabfw_kit.rows import count_distinct
 from diabfw_kit.variance import Spread, across_sites, spread_of
 
 _JACKKNIFE_BLOCKS = 50
+_LEAST_WIDENING = 1.3
 
 
 def influence(metric: Metric, predictions: Predictions, groups: Ints) -> Floats:
@@ -31,16 +32,21 @@ def influence(metric: Metric, predictions: Predictions, groups: Ints) -> Floats:
     return found
 
 
-def across_folds(variance: float, value: float, chance: float | None) -> float:
+def _widening(metric: Metric, value: float, variance: float) -> float:
     """Folds train on each other's test rows, so their errors agree more than independent ones
     would.
 
-    With no signal that about doubles the variance, and the effect fades as the signal grows clear.
-    The constants come from simulation; benchmarks/interval_coverage.py checks them on other seeds.
+    The effect fades as the signal grows clear. The constants come from simulation;
+    benchmarks/interval_coverage.py checks them on other tables.
     """
-    if chance is None or not 0 < variance < math.inf:
-        return 1.3 * variance
-    return variance * (1.3 + 1.2 / (1 + (value - chance) ** 2 / variance / 64))
+    if metric.chance is None or not 0 < variance < math.inf:
+        return 1.4
+    clarity = (value - metric.chance) ** 2 / variance
+    return (
+        1.2 + 0.5 / (1 + clarity / 9)
+        if metric.within_folds
+        else _LEAST_WIDENING + 1 / (1 + clarity / 36)
+    )
 
 
 def interval(
@@ -77,13 +83,44 @@ def influences_on_mean(
     return pulls
 
 
-def over_site_values(values: Sequence[float]) -> Spread:
-    return Spread(float(np.var(values, ddof=1)) / len(values), len(values) - 1)
+def has_folds(layout: Layout) -> bool:
+    """For the rows of one repeat."""
+    return bool(layout.fold[0] != layout.fold[-1])
 
 
-def wider(within: Spread, between: Spread | None) -> Spread:
-    """A few sites may agree by chance more closely than their patients can show."""
+def widened(
+    found: Spread,
+    factor: float,
+    pulls: Floats,
+    values: Sequence[float],
+    weight: Floats,
+    layout: Layout,
+) -> Spread:
+    """For one repeat with several folds. `values` are those of the parts that were averaged."""
+    variance = factor * found.variance
+    if len(values) == 1:  # The folds' own models may differ by more than their rows show.
+        totals = np.add.reduceat(pulls, [rows.start for rows in layout.runs(by_fold=True)])
+        variance = max(variance, _LEAST_WIDENING * len(totals) * float(np.var(totals, ddof=1)))
+    within, between = attrs.evolve(found, variance=variance), None
+    if layout.by_site and len(values) > 1:
+        between = Spread(float(np.var(values, ddof=1)) / len(values), len(values) - 1)
+    elif layout.by_site:
+        between = across_sites(pulls, layout.fold, weight)
+    # A few sites may agree by chance more closely than their patients can show.
     return between if between and between.margin > within.margin else within
+
+
+def by_repeat(layout: Layout, parts: Sequence[slice]) -> Iterator[tuple[slice, list[slice]]]:
+    """Each repeat's rows, and the parts inside it, counted from its start."""
+    for repeat in layout.runs(by_fold=False):
+        own = (rows for rows in parts if repeat.start <= rows.start < repeat.stop)
+        if inside := [slice(rows.start - repeat.start, rows.stop - repeat.start) for rows in own]:
+            yield repeat, inside
+
+
+def over_repeats(spreads: Sequence[Spread]) -> Spread:
+    """They score the same patients again, so their variances are averaged, not divided."""
+    return Spread(float(np.mean([each.variance for each in spreads])), spreads[-1].freedom)
 
 
 def _spread(
@@ -92,33 +129,33 @@ def _spread(
     """For the rows of one repeat."""
     pulls = influences_on_mean(metric, made, layout, parts)
     found = spread_of(pulls, layout)
-    if layout.fold[0] != layout.fold[-1]:
-        found = attrs.evolve(found, variance=across_folds(found.variance, value, metric.chance))
-    elif metric.within_folds:  # A ranking's variance is estimated mostly from the rarer class.
+    if has_folds(layout):
+        values = [
+            metric.value(made.take(rows)) if layout.by_site and parts[1:] else value
+            for rows in parts
+        ]
+        return widened(
+            found, _widening(metric, value, found.variance), pulls, values, made.weight, layout
+        )
+    if metric.within_folds:  # A ranking's variance is estimated mostly from the rarer class.
         rarer = min(count_distinct(layout.groups[made.outcome == label]) for label in (0, 1))
-        found = attrs.evolve(found, freedom=min(found.freedom, rarer - 1))
-    if not layout.by_site:
-        return found
-    if len(parts) > 1:
-        return wider(found, over_site_values([metric.value(made.take(rows)) for rows in parts]))
-    return wider(found, across_sites(pulls, layout.fold, made.weight))
+        return attrs.evolve(found, freedom=min(found.freedom, rarer - 1))
+    return found
 
 
 def interval_of(
     metric: Metric, predictions: Predictions, layout: Layout, parts: Sequence[slice], value: float
 ) -> tuple[float, float] | None:
-    # Repeats score the same patients again, so their variances are averaged, not divided.
     spreads, counted = [], []
-    for repeat in layout.runs(by_fold=False):
-        inside = [
-            slice(rows.start - repeat.start, rows.stop - repeat.start)
-            for rows in parts
-            if repeat.start <= rows.start < repeat.stop
-        ]
-        if inside:
-            made, places = predictions.take(repeat), layout.take(repeat)
-            spreads.append(_spread(metric, made, places, inside, value))
-            counted.append(np.count_nonzero(np.bincount(places.groups[metric.counted(made)])))
-    if not math.isfinite(variance := float(np.mean([each.variance for each in spreads]))):
+    for repeat, inside in by_repeat(layout, parts):
+        made, places = predictions.take(repeat), layout.take(repeat)
+        spreads.append(_spread(metric, made, places, inside, value))
+        counted.append(np.count_nonzero(np.bincount(places.groups[metric.counted(made)])))
+    if not math.isfinite((found := over_repeats(spreads)).variance) or max(counted) < 2:
         return None
-    return interval(value, variance, spreads[-1].quantile, metric.limits, int(np.mean(counted)))
+    rest = found.variance, found.quantile, metric.limits, int(np.mean(counted))
+    low, high = interval(value, *rest)
+    # Cross-validation pushes a model that has found nothing to below chance, where it truly is not.
+    if has_folds(places) and metric.chance is not None and value < metric.chance:
+        high = interval(metric.chance, *rest)[1]
+    return low, high

@@ -8,13 +8,11 @@ import attrs
 import numpy as np
 
 from diabfw import Floats, Ints, Metric, Predictions, UndefinedMetricError, option, relative_weights
-from diabfw_kit.logistic import LogisticFit, fit_logistic
-
-_EPSILON = float(np.finfo(float).eps)
+from diabfw_kit.logistic import LogisticFit, fit_logistic, short_of_certain
 
 
 def _logits(predictions: Predictions) -> Floats:
-    risks = predictions.risk.clip(_EPSILON, 1 - _EPSILON)
+    risks = short_of_certain(predictions.risk, predictions.weight)
     return np.asarray(np.log(risks) - np.log1p(-risks))
 
 
@@ -48,8 +46,8 @@ class LogLoss(_Mean):
     limits: ClassVar = (0.0, math.inf)
 
     def of_rows(self, predictions: Predictions) -> Floats:
-        given = np.where(predictions.outcome, predictions.risk, 1 - predictions.risk)
-        return np.asarray(-np.log(given.clip(_EPSILON, 1 - _EPSILON)))
+        risks = short_of_certain(predictions.risk, predictions.weight)
+        return np.asarray(-np.log(np.where(predictions.outcome, risks, 1 - risks)))
 
 
 class _Calibration(Metric):
@@ -88,6 +86,8 @@ class _Calibration(Metric):
 @attrs.frozen
 class CalibrationSlope(_Calibration):
     """The slope of the outcome's log-odds on the risk's. Below 1, risks are too extreme."""
+
+    chance: ClassVar = 0.0
 
     def terms(self, outcome: Ints, logits: Floats) -> tuple[Floats, float]:
         if np.ptp(logits) < 1e-9:

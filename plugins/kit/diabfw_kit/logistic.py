@@ -9,8 +9,10 @@ import numpy as np
 
 from diabfw import Floats, Ints, relative_weights
 from diabfw_kit.newton import conditioning, gram, minimise
+from diabfw_kit.weighted import quantiles
 
 _FLATTEST_SLOPE = 1e-3
+_CERTAIN, _NEAREST_TO_CERTAIN = 1e-15, 0.005
 
 
 def expit(logits: Floats) -> Floats:
@@ -22,6 +24,18 @@ def expit(logits: Floats) -> Floats:
 def logit(risks: Floats, margin: float = 1e-15) -> Floats:
     """Finite at 0 and 1, and unlike clipping it keeps the order of risks near them."""
     return np.asarray(np.log(risks + margin) - np.log(1 - risks + margin))
+
+
+def short_of_certain(risks: Floats, weight: Floats) -> Floats:
+    """A risk of 0 says only that it is lower than the model can tell, as where no tree of a forest
+    votes yes. It becomes the first percentile of the others, or 0.5% if that is less; so does 1."""
+    moved = risks
+    for end, distances in ((0, risks), (1, 1 - risks)):
+        if (is_certain := distances < _CERTAIN).any():
+            others = ~is_certain & (weight > 0)
+            least = quantiles(distances[others], [0.01], weight[others])[0] if others.any() else 1
+            moved = np.where(is_certain, abs(end - min(least, _NEAREST_TO_CERTAIN)), moved)
+    return moved
 
 
 @attrs.frozen(eq=False)

@@ -47,7 +47,7 @@ def test_copies_in_one_group_and_repeats_do_not_narrow_an_interval(name):
     )
 
 
-@given(st.integers(0, 30), st.integers(0, 30))
+@given(st.integers(0, 30), st.integers(4, 30))
 def test_a_shares_interval_is_wilsons(found, missed):
     decisions = np.array([True] * (found + 1) + [False] * missed + [False] * 5)
     made = diabfw.Predictions(
@@ -72,10 +72,14 @@ def test_several_folds_widen_an_interval_by_the_documented_factor(name, signal):
         wins = [np.greater.outer(each[1::2], each[::2]) for each in np.split(scores, 5)]
         share = np.mean(wins)
         variance = sum(w.mean(0).var(ddof=1) + w.mean(1).var(ddof=1) for w in wins) / 100 / 5**2
-        factor = 1.3 + 1.2 / (1 + (share - 0.5) ** 2 / variance / 8**2)
+        factor = 1.2 + 0.5 / (1 + (share - 0.5) ** 2 / variance / 9)
     else:
         share = np.mean(made.decision == outcome)
-        variance, factor = share * (1 - share) / 1000, 1.3
+        variance, by_fold = (
+            share * (1 - share) / 1000,
+            (made.decision == outcome).reshape(5, -1).mean(1),
+        )
+        factor = max(1.4, 1.3 * by_fold.var(ddof=1) / 5 / variance)
     assert margin_of(interval(name, made, fold=fold), share) == pytest.approx(
         stats.norm.ppf(0.975) * math.sqrt(factor * variance)
     )
@@ -103,4 +107,25 @@ def test_a_metric_with_no_influence_gets_a_jackknife(monkeypatch):
     monkeypatch.setattr(type(diabfw.component("metric", "brier")), "influence", lambda *_: None)
     np.testing.assert_allclose(
         interval("brier", predictions()), expected, atol=0.15 * np.ptp(expected)
+    )
+
+
+def test_a_few_cases_give_no_figure_and_one_patient_no_interval():
+    outcome, scores = np.r_[np.zeros(50, dtype=int), 1, 1, 1, 1], np.linspace(0, 1, 54)
+    assert interval("auc", diabfw.Predictions(outcome, scores, scores > 0.5, scores))[0] is None
+    made, groups = (
+        diabfw.Predictions(outcome, scores, np.arange(54) >= 46, scores),
+        np.arange(54).clip(max=46),
+    )
+    assert interval("precision", made, groups)[0] is None
+
+
+@pytest.mark.parametrize(("name", "chance"), [("auc", 0.5), ("calibration_slope", 0)])
+def test_a_cross_validated_figure_below_chance_does_not_rule_chance_out(name, chance):
+    made = predictions(1000)
+    reverse = diabfw.Predictions(made.outcome, 1 - made.score, made.decision, 1 - made.risk)
+    assert (
+        interval(name, reverse)[1]
+        < chance
+        < interval(name, reverse, fold=np.arange(1000) // 200)[1]
     )

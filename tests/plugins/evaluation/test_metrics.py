@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from helpers import cohort, findings, recipe, run
+from helpers import cohort, findings, predictions, recipe, run
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
@@ -89,3 +89,14 @@ def test_a_fold_of_one_class_is_left_out_of_the_auc_and_named():
     finished = run(recipe(evaluation={"use": "by_column", "column": "site"}), table)
     assert finished.results["models"]["raw/m"]["folds"]["auc"]["values"][2] is None
     assert "2 of 3 folds" in findings(finished)["metric-from-some-folds"]
+
+
+@pytest.mark.parametrize("name", ["calibration_slope", "log_loss"])
+def test_a_few_certain_risks_decide_nothing(name):
+    made, metric = predictions(2000), diabfw.component("metric", name)
+    risks = made.risk.copy()
+    risks[np.flatnonzero(made.outcome == 1)[:3]], risks[np.flatnonzero(made.outcome == 0)[0]] = 0, 1
+    certain = diabfw.Predictions(made.outcome, risks, made.decision, risks)
+    assert metric.value(certain) == pytest.approx(metric.value(made), rel=0.08)
+    layout = diabfw.Layout(*np.zeros((2, 2000), dtype=int), np.arange(2000))
+    assert not diabfw.component("calibrator", "platt").evidence(certain, layout)
