@@ -191,7 +191,8 @@ class Temporal(Splitter):
                 np.flatnonzero(times < first),
                 np.flatnonzero((times >= first) & (times < end)),
                 fold=fold,
-                period=f"test period {fold + 1}",
+                period=f"{self.column} from {column.show(first)} "
+                + (f"to before {column.show(end)}" if end < np.inf else "on"),
             )
 
     def _start(self, column: Column) -> float:

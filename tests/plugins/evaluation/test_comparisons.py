@@ -3,14 +3,8 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import analyse, cohort, recipe, value
-from hypothesis import given
-from hypothesis import strategies as st
+from helpers import analyse, cohort, recipe
 from scipy import stats
-from statsmodels.stats.contingency_tables import mcnemar
-from statsmodels.stats.multitest import multipletests
-
-from diabfw_evaluation import paired
 
 TWO = {
     "lr": {"use": "logistic", "features": ["raw"]},
@@ -26,92 +20,101 @@ def delong_p(outcome, first, second):
     return 2 * stats.norm.sf(abs(gap.mean()) / math.sqrt(variance))
 
 
-def test_delong_and_mcnemar_equal_their_references():
+def compared(document, table, *more):
+    return analyse(document, table, "comparisons", *more).record.comparisons
+
+
+def test_one_split_gets_delongs_test():
     finished = analyse(
         recipe(models=TWO, evaluation={"use": "holdout", "test_size": 0.5}),
         cohort(500),
         "comparisons",
     )
-    (row,) = finished.table("comparisons").to_dict("records")
     first, second = (rows for _, rows in finished.predictions.groupby("model", sort=False))
-    assert row["auc_p"] == pytest.approx(
+    assert finished.record.comparisons[0].differences[0].p == pytest.approx(
         delong_p(*(s.to_numpy() for s in (first.outcome, first.score, second.score)))
     )
-    right = [(rows.decision == rows.outcome).to_numpy() for rows in (first, second)]
-    assert row["accuracy_p"] == pytest.approx(mcnemar(pd.crosstab(*right)).pvalue)
 
 
-def test_t_tests_equal_their_references_and_models_that_are_alike_are_called_so():
-    models = TWO | {
-        "nb": {"use": "naive_bayes", "features": ["raw"]},
-        "none": {"use": "prevalence", "features": ["raw"]},
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {},
+        {"data": {"use": "table", "target": "y", "prevalence": 0.1}},
+        {"evaluation": {"use": "kfold", "folds": 3, "repeats": 2}},
+        {"evaluation": {"use": "by_column", "column": "site"}},
+    ],
+)
+def test_a_difference_is_of_the_figures_shown_and_agrees_with_its_verdict(keys):
+    document = recipe(models=TWO, compare=[["raw/lr", "raw/dt"]], **keys)
+    finished = analyse(
+        document,
+        cohort(600).assign(site=np.tile(list("abcd"), 150)),
+        "comparisons",
+        "contrasts",
+        "baselines",
+    )
+    shown, found = finished.estimates.value, finished.record.comparisons
+    assert found[0].differences == found[-1].differences
+    assert {"sensitivity", "specificity", "accuracy", "net_benefit"} < {
+        d.metric for d in found[0].differences
     }
-    finished = analyse(recipe(models=models), cohort(500), "comparisons", "baselines")
-    table = finished.table("comparisons").set_index("model")
-    first, second = (
-        np.array(finished.results["models"][f"raw/{name}"]["folds"]["auc"]["values"])
-        for name in TWO
+    for each in found:
+        for one in each.differences:
+            assert (one.p < 0.05) == (not one.low <= 0 <= one.high)
+            if one.metric != "net_benefit":
+                assert one.value == pytest.approx(
+                    shown[each.model, one.metric] - shown[each.other, one.metric]
+                )
+        assert (each.verdict == "better") == (each.differences[0].low > 0)
+
+
+def test_the_baseline_is_the_clinical_regression_and_is_in_the_results():
+    table = cohort(1500, signal=0)
+    table["y"] = 1 * (table.x0**2 + table.x1 > 1 + np.random.default_rng(0).logistic(size=1500))
+    straight, bent = (
+        analyse(recipe(name, []), table, "comparisons", "baselines").results
+        for name in ("logistic", "regression")
     )
-    plain = stats.ttest_rel(first, second)
-    assert table.plain_t_auc_p["raw/dt"] == pytest.approx(plain.pvalue)
-    corrected = plain.statistic * math.sqrt((1 / 5) / (1 / 5 + 1 / 4))
-    assert table.corrected_t_p["raw/dt"] == pytest.approx(2 * stats.t.sf(abs(corrected), 4))
-    np.testing.assert_allclose(
-        table.auc_p_adjusted[:3], multipletests(table.auc_p[:3], method="holm")[1]
-    )
-    assert table.verdict[["raw/nb", "raw/none", "baseline: logistic"]].tolist() == [
-        "cannot be told apart",
-        "primary is better",
-        "cannot be told apart",
-    ]
-    baseline = finished.table("baselines").set_index(["model", "metric"]).value
-    assert baseline["baseline: logistic", "auc"] == pytest.approx(value(finished))
-
-
-@pytest.mark.parametrize(("primary", "verdict"), [("raw/lr", "better"), ("raw/dt", "worse")])
-def test_a_verdict_needs_both_tests(primary, verdict):
-    models = TWO | {"dt": {"use": "decision_tree", "max_depth": 1, "features": ["raw"]}}
-
-    def compared(folds):
-        document = recipe(
-            models=models, primary=primary, evaluation={"use": "kfold", "folds": folds}
+    for results, verdict in ((straight, "worse"), (bent, "the same")):
+        assert (results["comparisons"][-1]["other"], results["comparisons"][-1]["verdict"]) == (
+            "baseline: logistic",
+            verdict,
         )
-        return analyse(document, cohort(600), "comparisons").table("comparisons").iloc[0]
-
-    weak, strong = compared(2), compared(10)
-    assert weak.auc_p_adjusted < 0.05 < weak.corrected_t_p_adjusted
-    assert (weak.verdict, strong.verdict) == ("the tests disagree", f"primary is {verdict}")
+    assert straight["baselines"][-1]["metrics"]["auc"] == bent["models"]["raw/m"]["metrics"]["auc"]
 
 
-def test_shared_groups_get_a_cluster_bootstrap_that_copies_do_not_sharpen():
+def test_a_papers_recipe_gets_the_plain_t_test():
+    finished = analyse(
+        recipe(models=TWO, paper={"citation": "A paper"}), cohort(500), "comparisons"
+    )
+    first, second = (finished.record.models[f"raw/{name}"].folds["auc"].values for name in TWO)
+    assert finished.table("plain_t_tests").auc[0] == pytest.approx(
+        stats.ttest_rel(first, second).pvalue
+    )
+
+
+def test_neither_copies_nor_repeats_sharpen_a_difference():
     table = cohort(400).assign(fold=np.arange(400) % 2)
+    models = {**TWO, "dt": {"use": "knn", "n_neighbors": 1, "features": ["raw"]}}
+
+    def width(table, **evaluation):
+        auc = compared(recipe(models=models, evaluation=evaluation), table)[0].differences[0]
+        return auc.high - auc.low
+
+    fixed = {"use": "by_column", "column": "fold"}
+    assert width(pd.concat([table] * 4), **fixed) == pytest.approx(width(table, **fixed), rel=0.1)
+    assert width(cohort(600), use="kfold", repeats=3) == pytest.approx(
+        width(cohort(600), use="kfold"), rel=0.25
+    )
+
+
+def test_equal_models_with_no_signal_seldom_get_a_verdict():
+    sets = {"a": {"variables": ["x0", "x1"]}, "b": {"variables": ["x2", "x3"]}}
     document = recipe(
-        models={**TWO, "dt": {"use": "knn", "n_neighbors": 1, "features": ["raw"]}},
-        evaluation={"use": "by_column", "column": "fold"},
+        features=sets, models={"m": {"use": "logistic", "features": ["a", "b"]}}, metrics=["auc"]
     )
-    single, copied = (
-        analyse(document, each, "comparisons").table("comparisons").iloc[0]
-        for each in (table, pd.concat([table] * 4))
-    )
-    assert (single.auc_test, copied.auc_test) == ("DeLong", "cluster bootstrap")
-    assert copied.high - copied.low == pytest.approx(single.high - single.low, rel=0.1)
-
-
-@given(st.lists(st.floats(0, 1), min_size=1, max_size=8))
-def test_holm_equals_statsmodels(p_values):
-    assert paired.holm([None, *p_values])[1:] == pytest.approx(
-        multipletests(p_values, method="holm")[1]
-    )
-
-
-def test_the_interval_of_a_difference_agrees_with_its_test_and_repeats_do_not_narrow_it():
-    widths = []
-    for repeats in (1, 3):
-        document = recipe(models=TWO, evaluation={"use": "kfold", "folds": 3, "repeats": repeats})
-        row = analyse(document, cohort(600), "comparisons").table("comparisons").iloc[0]
-        z = stats.norm.isf(row.auc_p / 2)
-        margin = stats.norm.isf(0.025) * abs(row.auc_difference) / z
-        assert [row.low, row.high] == pytest.approx(row.auc_difference + margin * np.r_[-1, 1])
-        assert (row.auc_test, row.accuracy_test) == ("DeLong", "McNemar")
-        widths.append(margin)
-    assert widths[1] == pytest.approx(widths[0], rel=0.25)
+    verdicts = [
+        compared(document, cohort(200, signal=0, seed=seed))[0].verdict for seed in range(60)
+    ]
+    assert verdicts.count("cannot be told apart") >= 55
