@@ -1,12 +1,13 @@
 """What a section of the report is made of. All text in them is shown as text, never as HTML."""
 
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Self
 
 import attrs
 
 from diabfw import Estimate
+from diabfw_kit.gate.counts import WITHHELD, is_few, shown
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -18,6 +19,7 @@ class Paragraph:
 
     text: str
     warning: bool = False
+    heading: str = ""
 
 
 @attrs.frozen
@@ -36,7 +38,7 @@ class Listing:
 
 @attrs.frozen
 class Table:
-    """Its first row is the header. It is also saved as `tables/NAME.csv`."""
+    """Its first row is the header. It is also saved as `tables/NAME.csv`, and in `Run.tables`."""
 
     name: str
     caption: str
@@ -52,12 +54,32 @@ class Plot:
     figure: "Figure"
 
 
+class Number(str):
+    """A figure as it is printed, which still knows its value for a DataFrame."""
+
+    estimate: Estimate
+
+    def __new__(cls, text: str, estimate: Estimate | float | None = None) -> Self:
+        made = super().__new__(cls, text)
+        made.estimate = (
+            estimate if isinstance(estimate, Estimate) else Estimate(estimate, None, None)
+        )
+        return made
+
+
 def is_blank(value: float | None) -> bool:
     return value is None or math.isnan(value)
 
 
-def number(value: float | None, digits: int = 3) -> str:
-    return "n/a" if value is None or is_blank(value) else f"{value:.{digits}f}"
+def number(value: float | None, digits: int = 3) -> Number:
+    return Number("n/a" if value is None or is_blank(value) else f"{value:z.{digits}f}", value)
+
+
+def count(value: float | None) -> Number:
+    """Of patients. A blank is one that the gate has withheld."""
+    if value is None or is_blank(value):
+        return Number(WITHHELD)
+    return Number(shown(value), None if is_few(value) else value)
 
 
 def rounded(value: float) -> str:
@@ -67,22 +89,28 @@ def rounded(value: float) -> str:
     )
 
 
-def with_interval(found: Estimate, digits: int = 3) -> str:
-    value, low, high = (number(each, digits) for each in (found.value, found.low, found.high))
-    return value if is_blank(found.low) or is_blank(found.value) else f"{value} ({low} to {high})"
+def _with_ends(found: Estimate, show: Callable[[float | None], str]) -> Number:
+    value, low, high = map(show, (found.value, found.low, found.high))
+    has_ends = not (is_blank(found.low) or is_blank(found.value))
+    return Number(f"{value} ({low} to {high})" if has_ends else value, found)
 
 
-def percentage(share: float | None) -> str:
-    return "n/a" if share is None or is_blank(share) else f"{share:.{2 if share < 0.1 else 1}%}"
+def with_interval(found: Estimate, digits: int = 3) -> Number:
+    return _with_ends(found, lambda value: number(value, digits))
 
 
-def with_percent_interval(found: Estimate) -> str:
-    value, low, high = map(percentage, (found.value, found.low, found.high))
-    return value if is_blank(found.low) or is_blank(found.value) else f"{value} ({low} to {high})"
+def percentage(share: float | None) -> Number:
+    if share is None or is_blank(share):
+        return Number("n/a")
+    return Number(f"{share:.{2 if share < 0.1 else 1}%}", share)
 
 
-def p_value(p: float | None) -> str:
-    return "<0.001" if p is not None and p < 0.001 else number(p)
+def with_percent_interval(found: Estimate) -> Number:
+    return _with_ends(found, percentage)
+
+
+def p_value(p: float | None) -> Number:
+    return Number("<0.001", p) if p is not None and p < 0.001 else number(p)
 
 
 _METRIC_NAMES = {
@@ -99,3 +127,10 @@ _METRIC_NAMES = {
 
 def metric_name(metric: str) -> str:
     return _METRIC_NAMES.get(metric, metric.replace("_", " ").capitalize())
+
+
+def metric_in_text(metric: str) -> str:
+    """As it is written inside a sentence."""
+    name = metric_name(metric)
+    is_a_word = name[1:2].islower() and metric != "brier"
+    return name[0].lower() + name[1:] if is_a_word else name
