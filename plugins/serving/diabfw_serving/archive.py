@@ -25,7 +25,7 @@ from diabfw import (
 from diabfw_serving.migration import from_format_1
 from diabfw_serving.profiles import Profile
 
-FORMAT = 4
+FORMAT = 5
 LARGEST_MODEL_BYTES = 2 * 10**9
 _LARGEST_INDEX_BYTES = 10**8
 _CHECKSUM, _INDEX = "sha256", "state.json"
@@ -38,6 +38,8 @@ _TOLERANCE, _SHARE_THAT_MUST_AGREE = 1e-4, 0.9
 class Validated:
     evaluation: Values
     metrics: Mapping[str, Estimate]
+    description: str = ""
+    """Of the evaluation, as in `10-fold cross-validation`."""
 
 
 @attrs.frozen(eq=False)
@@ -60,6 +62,8 @@ class About:
     versions: Versions
     made_up_rows: Floats
     expected_risks: Floats
+    analyses: Mapping[str, Values] = attrs.Factory(dict)
+    """What each analysis settled, for a validation to repeat."""
 
     def features(self, values: Floats) -> Features:
         return Features(values, tuple(profile.column for profile in self.profiles))

@@ -1,5 +1,6 @@
 """A saved model, ready to score new patients."""
 
+import html
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -11,10 +12,12 @@ import numpy as np
 import diabfw
 from diabfw import Bools, Features, Floats, InputError, Ints, Predictor
 from diabfw_kit.equations.scorer import is_a_rule
+from diabfw_kit.report import with_interval
 from diabfw_kit.shapley import shapley_values, spread_of
 from diabfw_kit.tables.files import from_frame, read_table
 from diabfw_kit.tables.raw import RawTable
-from diabfw_kit.wording import years
+from diabfw_kit.terminal import printable
+from diabfw_kit.wording import listing, percent, years
 from diabfw_serving import archive
 from diabfw_serving.intake.reading import Sheet
 from diabfw_serving.intake.taking import Intake, Taken
@@ -83,6 +86,31 @@ class SavedModel:
     def threshold(self) -> float:
         """The risk above which the decision is yes."""
         return self.predictor.cutoff
+
+    def _summary(self) -> list[str]:
+        about, auc = self.about, self.about.performance.metrics.get("auc")
+        cutoff = self.predictor.in_points or f"a risk above {percent(self.threshold)}"
+        lines = [
+            about.title or "A saved model",
+            f"It gives the risk{self.within} from {listing(self.variables)}, and says yes at "
+            f"{cutoff}.",
+        ]
+        for built in about.cohorts[:1]:
+            lines.append(
+                f"It was built on {built.rows:,} rows with {built.cases:,} cases "
+                f"({built.positive})."
+            )
+        if auc and auc.value is not None:
+            how = f" by {about.performance.description}" * bool(about.performance.description)
+            lines[-1] += f" Its AUC there was {with_interval(auc)}{how}."
+        return [*lines, *about.notes]
+
+    def __repr__(self) -> str:
+        return printable("\n".join(self._summary()))
+
+    def _repr_html_(self) -> str:
+        title, *lines = map(html.escape, self._summary())
+        return f"<h4>{title}</h4>{''.join(f'<p>{line}</p>' for line in lines)}"
 
     def predict(
         self,

@@ -7,6 +7,7 @@ import attrs
 
 import diabfw
 from diabfw import ANY_ROWS, Finding, InputError, Predictor, Record, Run, RunView, Writer
+from diabfw_kit.evaluating import evaluation_in_words
 from diabfw_serving import archive
 from diabfw_serving.describing import describe
 from diabfw_serving.equation_files import CALCULATOR, EQUATION, write_equation_files
@@ -61,7 +62,7 @@ class ModelWriter(Writer):
             )
         if evidence := predictor.correction.get("evidence"):
             notes["model-recalibrated"] = (
-                "On held-out rows, of inner folds where there were any, the primary model's "
+                "On held-out rows, the primary model's "
                 f"scores were not true risks: {evidence}. The saved model is "
                 "recalibrated on held-out scores, which does not change its ranking."
             )
@@ -71,14 +72,15 @@ class ModelWriter(Writer):
             title=record.title,
             cohorts=(record.data,),
             performance=archive.Validated(
-                about.recipe["evaluation"], record.models[record.primary].metrics
+                about.recipe["evaluation"],
+                record.models[record.primary].metrics,
+                evaluation_in_words(record),
             ),
+            analyses={p.name: p.settled for p in record.parts if any(p.settled.values())},
             notes=(*notes.values(), *_caveats(record)),
             versions=record.versions,
         )
         save_and_open(run.folder / MODEL, about, predictor)
         for code, message in notes.items():
             view.note(Finding(code, message))
-        write_equation_files(
-            run.folder, SavedModel(about, predictor), view.cohort.predictors, view.recipe
-        )
+        write_equation_files(run.folder, SavedModel(about, predictor), view.cohort, view.recipe)

@@ -4,30 +4,86 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+import attrs
 import numpy as np
 
 import diabfw
-from diabfw import Cohort
+from diabfw import Cohort, Features, Floats
 from diabfw_kit.frames import Tables, tables
+from diabfw_kit.gate.cohort import Gate
+from diabfw_kit.gate.counts import is_few
+from diabfw_kit.gate.summaries import FEWEST_FOR_A_MEAN
 from diabfw_serving.model import SavedModel
 from diabfw_serving.profiles import Profile, profile
 
 
-def _compared(built: Profile, new: Profile) -> Iterator[dict[str, Any]]:
-    column, sides = built.column, {"built": built, "new": new}
-    labels = dict(enumerate(column.levels[:12])) or {1: "yes"} if built.shares else {0: column.unit}
+@attrs.frozen
+class _Side:
+    """One cohort's profile of a variable, with the answers that the gate lets it name."""
+
+    profile: Profile
+    rows: int
+    named: set[int]
+    is_described: bool
+
+    def mean(self, code: int) -> float:
+        shares, known = self.profile.shares, self.rows * (1 - self.profile.missing)
+        if (
+            not self.is_described
+            or known < FEWEST_FOR_A_MEAN
+            or (shares and code not in self.named)
+        ):
+            return math.nan
+        return round(shares[code], 3) if shares else self.profile.mean
+
+    def missing(self) -> float:
+        gaps = round(self.rows * self.profile.missing)
+        return (
+            math.nan if is_few(gaps) or is_few(self.rows - gaps) else round(self.profile.missing, 2)
+        )
+
+
+def _side(found: Profile, values: Floats, gate: Gate) -> _Side:
+    cells = gate.cells_of(found.column, values).cells
+    named = {cell.codes[0] for cell in cells if cell.is_plain}
+    is_described = gate.may_describe(found.column, values) and (
+        bool(found.shares) or not gate.people.one_dominates(values)
+    )
+    return _Side(found, len(values), named, is_described)
+
+
+def _built(found: Profile, rows: int) -> _Side:
+    """Its rows are gone, so the gate is shown as many with each answer."""
+    if not found.shares:
+        is_rare = is_few(round(rows * (1 - found.missing) * (1 - found.zeros)))
+        return _Side(found, rows, set(), not is_rare)
+    counts = np.rint(
+        rows * np.r_[(1 - found.missing) * np.array(found.shares), found.missing]
+    ).astype(int)
+    values = np.repeat([*range(len(found.shares)), np.nan], counts)
+    nobody = Cohort(
+        predictors=Features(values[:, None], (found.column,)),
+        outcome=np.zeros(len(values), dtype=int),
+    )
+    return _side(found, values, Gate(nobody))
+
+
+def _compared(built: _Side, new: _Side) -> Iterator[dict[str, Any]]:
+    column, has_shares = built.profile.column, bool(built.profile.shares)
+    labels = {0: column.unit} if not has_shares else {1: "yes"}
+    if column.levels:
+        named = (built.named | new.named) - {len(column.levels)}
+        labels = {code: column.levels[code] for code in sorted(named)} or {-1: ""}
     for code, label in labels.items():
         row: dict[str, Any] = {
             "variable": f"{column.name}: {label}".rstrip(": "),
-            "kind": "share" if built.shares else "mean",
+            "kind": "share" if has_shares else "mean",
         }
-        for side, each in sides.items():
-            mean = each.shares[code] if each.shares else each.mean if each.missing < 1 else math.nan
-            row |= {
-                side: mean,
-                f"{side}_sd": math.sqrt(mean * (1 - mean)) if each.shares else each.sd,
-                f"{side}_missing": each.missing,
-            }
+        for name, side in {"built": built, "new": new}.items():
+            is_absent = side.profile.shares and code >= 0 and not side.profile.shares[code]
+            mean = 0.0 if is_absent else side.mean(code)
+            sd = math.sqrt(mean * (1 - mean)) if has_shares or math.isnan(mean) else side.profile.sd
+            row |= {name: mean, f"{name}_sd": sd, f"{name}_missing": side.missing()}
         pooled = math.hypot(row["built_sd"], row["new_sd"]) / math.sqrt(2)
         yield row | {"difference": (row["new"] - row["built"]) / pooled if pooled else None}
 
@@ -37,13 +93,17 @@ def two_cohorts(model: SavedModel, cohort: Cohort) -> Tables:
 
 
 def _rows(model: SavedModel, cohort: Cohort) -> Iterator[dict[str, Any]]:
-    shares = [
-        model.about.cohorts[0].share,
-        float(np.average(cohort.outcome, weights=cohort.outcome_weight)),
+    first, gate = model.about.cohorts[0], Gate(cohort)
+    sides = [
+        (first.share, first.rows),
+        (float(np.average(cohort.outcome, weights=cohort.outcome_weight)), len(cohort)),
     ]
-    built, new = (
-        Profile(diabfw.Column("a case", "binary"), 0, (1 - share, share)) for share in shares
+    case = diabfw.Column("a case", "binary")
+    yield from _compared(
+        *(_Side(Profile(case, 0, (1 - share, share)), rows, {1}, True) for share, rows in sides)
     )
-    yield from _compared(built, new)
     for built in model.about.profiles:
-        yield from _compared(built, profile(built.column, cohort.predictors[built.column.name]))
+        values = cohort.predictors[built.column.name]
+        yield from _compared(
+            _built(built, first.rows), _side(profile(built.column, values), values, gate)
+        )

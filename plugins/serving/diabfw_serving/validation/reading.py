@@ -1,5 +1,6 @@
 """A cohort whose predictors come through the model's own intake, and the rest from its recipe."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import attrs
@@ -136,12 +137,22 @@ def _from_a_plugin(intake: Intake, cohort: Cohort) -> Read:
     return Read(attrs.evolve(cohort, predictors=taken.features), taken, np.arange(len(cohort)), {})
 
 
-def read_cohort(intake: Intake, dataset: Dataset, request: DataRequest, *, others: bool) -> Read:
-    """With `others`, the table's further predictors follow the model's."""
+def read_cohort(
+    intake: Intake,
+    dataset: Dataset,
+    request: DataRequest,
+    *,
+    others: bool,
+    if_there: Sequence[str] = (),
+) -> Read:
+    """With `others`, the table's further predictors follow the model's. Those of `if_there` that it
+    has are set aside."""
     if not isinstance(dataset, TableDataset):
         return _from_a_plugin(intake, dataset.load(request))
     dataset = dataset.defined()
     raw = dataset.table(request)
+    wanted = [name for name in if_there if raw.find(name) or name in dataset.variables]
+    request = attrs.evolve(request, also=(*request.also, *wanted))
     taken, alike = _take(intake, dataset, raw)
     predictors: dict[str, Series] = {name: taken.series[name] for name in taken.features.names}
     given = Given(predictors, {name: taken.series[name] for name in alike}, others)

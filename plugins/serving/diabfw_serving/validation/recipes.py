@@ -4,6 +4,10 @@ import copy
 from collections.abc import Mapping
 from typing import Any
 
+import diabfw
+from diabfw import Cohort
+from diabfw_serving.model import SavedModel
+
 _GRAPH = ("features", "models", "ensembles")
 _NOT_NEEDED = ("data", "paper", "saving")
 _THE_MODELS = ("decision", "calibration", "evaluation", "primary")
@@ -43,3 +47,31 @@ def with_comparators(own: Mapping[str, Any], theirs: Mapping[str, Any]) -> dict[
 
 def unused(theirs: Mapping[str, Any]) -> list[str]:
     return [key for key in _THE_MODELS if theirs.get(key)]
+
+
+def with_what_was_settled(
+    document: dict[str, Any], model: SavedModel, cohort: Cohort
+) -> dict[str, Any]:
+    """The model's own bands and reference levels, as far as this cohort has their variables."""
+    names, analyses = (
+        {*cohort.predictors.names, *cohort.aside.names},
+        dict(document.get("analyses", {})),
+    )
+    for name, settled in model.about.analyses.items():
+        if (theirs := analyses.get(name, {})) is False or name not in diabfw.defaults().analyses:
+            continue
+        options = analyses[name] = dict(theirs) if isinstance(theirs, dict) else {}
+        for key, value in diabfw.structure(dict[str, Any], settled).items():
+            if isinstance(value, dict):
+                options[key] = {k: v for k, v in value.items() if k in names} | options.get(key, {})
+            else:
+                options.setdefault(key, [each for each in value if each in names])
+    return document | {"analyses": analyses}
+
+
+def settled_variables(model: SavedModel) -> list[str]:
+    """Those that are no predictors."""
+    options: Any = (
+        value for settled in model.about.analyses.values() for value in settled.values()
+    )
+    return sorted({name for value in options for name in value} - set(model.variables))

@@ -10,17 +10,16 @@ import attrs
 import numpy as np
 
 import diabfw
-from diabfw import Cohort, DataRequest, Finding, FlowStep, InputError, Run, RunView
+from diabfw import Cohort, DataRequest, Development, Finding, FlowStep, InputError, Run
 from diabfw_kit.tables.dictionary import PRIVATE_RULE
 from diabfw_kit.wording import listed, percent
-from diabfw_serving.describing import with_expected_risks
 from diabfw_serving.model import SavedModel, load
 from diabfw_serving.validation import history, recipes
 from diabfw_serving.validation.comparing import two_cohorts
 from diabfw_serving.validation.overlap import Patients
 from diabfw_serving.validation.reading import Read, read_cohort
+from diabfw_serving.validation.recalibrating import save_recalibrated
 from diabfw_serving.validation.sources import Table, data_of, with_horizon
-from diabfw_serving.writer import MODEL, save_and_open
 
 _MOST_REFUSED = 0.2
 _SAMPLED_BY_OUTCOME = 2.0  # Times the population's odds.
@@ -102,26 +101,6 @@ def _notes(
         yield Finding("recipe-keys-unused", f"A validation does not use {listed(keys)}: {why}.")
 
 
-def _save_recalibrated(
-    model: SavedModel, earlier: list[dict[str, Any]], finished: Run, view: RunView
-) -> None:
-    predictor, data = view.recalibrated(), finished.record.data
-    note = (
-        f"Its risks were {'last ' * (len(model.about.cohorts) > 1)}recalibrated on another cohort, "
-        f"of {data.rows:,} rows with {data.cases:,} cases ({data.positive})."
-    )
-    notes = (*(each for each in model.about.notes if "recalibrated" not in each), note)
-    about = attrs.evolve(model.about, cohorts=(*model.about.cohorts, data), notes=notes)
-    save_and_open(finished.folder / MODEL, with_expected_risks(about, predictor), predictor)
-    history.remember(finished.folder, earlier)
-    cutoff = predictor.in_points or f"a risk of {percent(predictor.cutoff)}"
-    message = (
-        f"{MODEL} in this folder is a new model, whose cut-off is {cutoff}. {note} The figures "
-        "here are from before that."
-    )
-    view.note(Finding("model-recalibrated", message))
-
-
 def validate(
     model_path: str | Path | SavedModel,
     source: Table,
@@ -159,12 +138,20 @@ def validate(
     try:
         data = with_horizon(model, data)
         own = diabfw.load_recipe(model.about.recipe, data=data).results
-        recipe = diabfw.load_recipe(recipes.with_comparators(model.about.recipe, theirs), data=data)
+        whole = recipes.with_comparators(model.about.recipe, theirs)
+        recipe = diabfw.load_recipe(whole, data=data)
         compared = [name for name in recipe.results if name not in own]
         also = tuple(name for use in recipe.analyses.values() for name in use.component.columns)
         request = DataRequest(also=also, frame=frame)
-        read = read_cohort(model.intake, recipe.data.component, request, others=bool(compared))
+        read = read_cohort(
+            model.intake,
+            recipe.data.component,
+            request,
+            others=bool(compared),
+            if_there=recipes.settled_variables(model),
+        )
         cohort, identifiers = _scorable(read)
+        recipe = diabfw.load_recipe(recipes.with_what_was_settled(whole, model, cohort), data=data)
     except InputError as error:
         raise InputError(*error.faults, source=str(source) if frame is None else "") from None
 
@@ -179,6 +166,7 @@ def validate(
     )
     allowed = cohort.allowed | set(model.about.recipe["data"].get("allow", ()))
     cohort = _with_prevalence(model, attrs.evolve(cohort, allowed=allowed))
+    performance = model.about.performance
     return diabfw.assess(
         model.predictor,
         # Riley's criteria are for building a model.
@@ -186,7 +174,12 @@ def validate(
             recipe, audits=tuple(use for use in recipe.audits if use.entry.name != "sample_size")
         ),
         cohort.noting(finding, *_notes(model, cohort, theirs, compared)),
-        validation,
+        attrs.evolve(
+            validation,
+            development=Development(
+                model.about.cohorts, performance.metrics, performance.description
+            ),
+        ),
         title=f"{theirs.get('title') or model.about.title}: {validation.label}",
         needs=model.variables,
         comparators=compared,
@@ -194,7 +187,7 @@ def validate(
         overwrite=overwrite,
         inputs=inputs,
         tables=functools.partial(two_cohorts, model),
-        before_writers=functools.partial(_save_recalibrated, model, earlier)
+        before_writers=functools.partial(save_recalibrated, model, earlier)
         if recalibrate
         else None,
     )
