@@ -27,5 +27,14 @@ def labelled(run: Run) -> Run:
         for n in record.nodes
     )
     models = {label(name): model for name, model in record.models.items()}
-    record = attrs.evolve(record, primary=label(record.primary), models=models, nodes=tuple(nodes))
+    comparisons = (
+        attrs.evolve(c, model=label(c.model), other=label(c.other)) for c in record.comparisons
+    )
+    record = attrs.evolve(
+        record,
+        primary=label(record.primary),
+        models=models,
+        nodes=tuple(nodes),
+        comparisons=tuple(comparisons),
+    )
     return attrs.evolve(run, record=record, table=table)
