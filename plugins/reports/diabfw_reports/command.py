@@ -8,23 +8,32 @@ import click
 import diabfw
 from diabfw import hookimpl
 
-_PAGE = "report.html"
-
 
 @click.command()
 @click.argument("folder", type=Path, metavar="DIR")
-def report(folder: Path) -> None:
+@click.option(
+    "--format",
+    "kind",
+    type=click.Choice(["html", "docx"], case_sensitive=False),
+    default="html",
+    help="The page, or a Word file with its figures as PDF and PNG.",
+)
+def report(folder: Path, kind: str) -> None:
     """Draw a finished run's report again. Fits nothing."""
     from diabfw_kit.folders import Destination
     from diabfw_kit.ledger import Ledger, recover
-    from diabfw_reports.report import Report
 
+    if kind == "docx":
+        from diabfw_reports.word import write_document as write
+    else:
+        from diabfw_reports.report import write_page as write
+    main = f"report.{kind}"
     recover(folder)
     run = diabfw.open_run(folder)
     owner = "validation" if run.record.validation is not None else "run"
-    destination = Destination(folder, owner, [_PAGE], name="report", amend=True)
+    destination = Destination(folder, owner, [main], name="report", amend=True)
     with destination.staging() as scratch:
-        Report().draw(run, scratch)
+        write(run, scratch)
         kept = destination.in_the_way(scratch)
         is_free = Ledger(folder, owner).is_free
         places = itertools.chain(["redrawn"], map("redrawn-{}".format, itertools.count(2)))
@@ -38,7 +47,7 @@ def report(folder: Path) -> None:
             f"{folder / beside}.",
             err=True,
         )
-    click.echo(folder / beside / _PAGE if _PAGE in kept else folder / _PAGE)
+    click.echo(folder / beside / main if main in kept else folder / main)
 
 
 @hookimpl
