@@ -4,7 +4,10 @@ from collections.abc import Iterator, Mapping
 from typing import Any, TypeAlias
 
 from diabfw import Estimate, Performance, Run
-from diabfw_kit.wording import cutoffs_of
+from diabfw_kit.figures import GREY, interval_plot, rows_on_a_page
+from diabfw_kit.gate.counts import without_small_counts
+from diabfw_kit.report import Plot, is_blank
+from diabfw_kit.wording import cutoffs_of, percent
 
 Blocks: TypeAlias = Iterator[Any]
 
@@ -32,9 +35,7 @@ def estimate_in(row: Mapping[str, Any], key: str = "value") -> Estimate:
 def metrics_by_model(run: Run) -> dict[str, Mapping[str, Estimate]]:
     """Every result's metrics, the primary one's first, and then the baselines'."""
     found = {name: model.metrics for name, model in run.record.models.items()}
-    for name, rows in grouped(records(run, "baselines"), "model").items():
-        found[name] = {row["metric"]: estimate_in(row) for row in rows}
-    return found
+    return found | {baseline.name: baseline.metrics for baseline in run.record.baselines}
 
 
 def primary_of(run: Run) -> Performance:
@@ -54,23 +55,31 @@ def weighted_by(run: Run) -> str:
     return " and ".join(reasons + ["for censoring"] * bool(data.follow_up))
 
 
-def evaluation_in_words(run: Run) -> str:
-    if validation := run.record.validation:
-        return f"{validation.label} of a saved model"
-    (name, options), splits = used_at(run, "evaluation"), run.record.splits
-    repeated = f", repeated {options['repeats']} times" if options.get("repeats", 1) > 1 else ""
-    crossed = f"{options.get('folds')}-fold cross-validation"
-    if name == "bootstrap" and primary_of(run).note:
-        return f"{crossed}, since the bootstrap understated its optimism"
-    known = {
-        "bootstrap": f"the bootstrap, corrected for optimism over {options.get('resamples')} "
-        "resamples",
-        "kfold": crossed,
-        "holdout": f"a random split with {options.get('test_size', 0):.0%} of the rows held out",
-        "by_column": f"cross-validation over the {len(splits)} values of {options.get('column')}",
-        "temporal": f"training on earlier rows and testing on later, by {options.get('column')}",
-    }
-    return known.get(name, f"the splitter {name}") + repeated
+def has_folds(run: Run) -> bool:
+    splits = run.record.splits
+    return len(splits) > len({split.repeat for split in splits})
+
+
+def splits_in_a_word(run: Run) -> str:
+    """What there are several of; nothing, for one split."""
+    splits = run.record.splits
+    kind = "sites" if splits[0].site else "periods" if splits[0].period else "folds"
+    return (kind if has_folds(run) else "repeats") * (len(splits) > 1)
+
+
+def scored_rows(run: Run) -> str:
+    return "scored rows" if run.record.validation else "held-out rows"
+
+
+def finding_of(run: Run, code: str) -> str:
+    """Its message, as a page may show it."""
+    messages = (each.message for each in run.record.findings if each.code == code)
+    return without_small_counts(next(messages, ""))
+
+
+def text_in(cell: object) -> str:
+    """A table's cell, where a blank one is read as NaN."""
+    return cell if isinstance(cell, str) else ""
 
 
 def decision_path(run: Run) -> str:
@@ -82,12 +91,14 @@ def decision_path(run: Run) -> str:
 def _how_the_threshold_was_set(run: Run) -> str:
     if primary_of(run).fits[0].own_cutoff:
         return "left at the score's own cut-off"
+    if run.record.validation:
+        return "kept as it was saved"
     name, rule = used_at(run, decision_path(run))
     if name != "cutoff":
-        return f"set by the decider {name}" if name else "as recorded for each fold"
+        return f"set by the decider {name}" if name else "as the run recorded it"
     for target in ("sensitivity", "specificity"):
         if target in rule:
-            return f"chosen inside the training rows for a {target} of {rule[target]:.0%}"
+            return f"chosen inside the training rows for a {target} of {percent(rule[target])}"
     if rule.get("youden"):
         return "chosen inside the training rows to maximise Youden's index"
     fit = primary_of(run).fits[0]
@@ -97,10 +108,28 @@ def _how_the_threshold_was_set(run: Run) -> str:
         return f"fixed at a score of {fit.threshold:g}"
     if fit.in_points:
         return "left at the score's own cut-off"
-    whose = "paper" if "paper" in run.recipe else "model"
-    return f"left at the {whose}'s own rule, a score of 0.5"
+    return "left at the model's own rule"
 
 
 def threshold_in_words(run: Run) -> str:
     cutoff = cutoffs_of(primary_of(run).fits)
     return _how_the_threshold_was_set(run) + (f" ({cutoff})" if cutoff else "")
+
+
+def interval_plots(
+    name: str,
+    caption: str,
+    of: str,
+    rows: list[tuple[str, Estimate, str]],
+    ideal: float | None = None,
+) -> Blocks:
+    """Each row is a label, an estimate and a colour. Those that a page cannot hold get another."""
+    rows = [row for row in rows if not is_blank(row[1].value)]
+    most = rows_on_a_page([label for label, _, _ in rows])
+    for start in range(0, len(rows), most):
+        figure, axes = interval_plot(*zip(*rows[start : start + most], strict=True))
+        axes.set_xlabel(f"{of}, with its 95% interval")
+        if ideal is not None:
+            axes.axvline(ideal, color=GREY, linewidth=0.7)
+        further = f"_{start // most + 1}" * bool(start)
+        yield Plot(name + further, caption + " Continued." * bool(start), figure)

@@ -1,0 +1,1 @@
+"""The sentences of the Methods, from the run's record alone."""
