@@ -1,14 +1,13 @@
-"""What a variable adds, and how few suffice."""
+"""How few variables suffice."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import attrs
 import numpy as np
 
 from diabfw import Run, Section
 from diabfw_kit.figures import COLOURS, new_figure
-from diabfw_kit.report import Paragraph, Plot, Table, metric_name, number, with_interval
-from diabfw_kit.wording import percent
+from diabfw_kit.report import Paragraph, Plot, Table, with_interval
 from diabfw_reports.sections.common import Blocks, estimate_in, grouped, primary_of, records
 
 _MOST_COLUMNS = 10
@@ -16,36 +15,6 @@ _MOST_COLUMNS = 10
 
 def _cross_validated(run: Run) -> str:
     return " The figures are cross-validated, not the bootstrap's." * bool(primary_of(run).optimism)
-
-
-def _contrast(row: dict[str, Any]) -> list[str]:
-    name, digits = metric_name(row["metric"]), 3 if row["metric"] == "auc" else 4
-    return [
-        f"{name} at {percent(row['threshold'])}" if row["metric"] == "net_benefit" else name,
-        *(number(row[key], digits) for key in ("of_model", "of_other")),
-        with_interval(estimate_in(row, "difference"), digits),
-    ]
-
-
-@attrs.frozen
-class Contrasts(Section):
-    """The differences that the recipe's `compare` names."""
-
-    title: ClassVar = "Contrasts"
-    order: ClassVar = 58
-
-    def blocks(self, run: Run) -> Blocks:
-        pairs = grouped(records(run, "contrasts"), "model", "other")
-        if pairs:
-            yield Paragraph(
-                "A higher AUC or net benefit is better, and a lower Brier score. Net benefit is in "
-                "cases found for each patient, at the risk from which one would act. The intervals "
-                f"are not adjusted for their number.{_cross_validated(run)}"
-            )
-        for count, ((model, other), rows) in enumerate(pairs.items(), 1):
-            header = ["Metric", model, other, "Difference"]
-            caption = f"{model} less {other}, on the same rows, with 95% intervals."
-            yield Table(f"contrast_{count}", caption, [header, *map(_contrast, rows)])
 
 
 @attrs.frozen
@@ -60,9 +29,8 @@ class Parsimony(Section):
         if not sizes:
             return
         yield Paragraph(
-            "A shrunken regression was fitted on more and more variables. Each split chose its "
-            "own, "
-            f"one by one, from its training rows.{_cross_validated(run)}"
+            "A shrunken regression was fitted on more and more variables, chosen one by one "
+            f"from the training rows alone.{_cross_validated(run)}"
         )
         value, low, high = (
             np.array([rows[0][key] for rows in sizes.values()], dtype=float)
