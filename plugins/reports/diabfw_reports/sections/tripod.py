@@ -1,16 +1,23 @@
 """The items of TRIPOD+AI (Collins et al. 2024), in our own words."""
 
+from collections.abc import Mapping
 from typing import ClassVar
 
 import attrs
 
 from diabfw import Run, Section
-from diabfw_kit.report import Paragraph, Table
-from diabfw_reports.sections import methods
-from diabfw_reports.sections.common import Blocks, evaluation_in_words, records, used_at
-from diabfw_reports.sections.summary import performance_in_words
+from diabfw_kit.report import Paragraph, Table, is_blank
+from diabfw_reports.prose.models import is_saved, parts_at
+from diabfw_reports.prose.rows import rules_of
+from diabfw_reports.sections.common import Blocks, primary_of, records
+from diabfw_reports.sections.flow import has_telling_splits
 
-_AUTHORS = "For the author to write."
+REPORTED, IN_PART, AUTHORS, NOT_APPLICABLE = (
+    "Reported",
+    "In part",
+    "For the author",
+    "Does not apply",
+)
 
 _ITEMS = {
     "1": "A title that names the kind of study, the population and the outcome",
@@ -68,88 +75,126 @@ _ITEMS = {
 }
 
 
-def _answers(run: Run) -> dict[str, str]:
-    data, findings = run.record.data, {f.code: f.message for f in run.record.findings}
-    validated, preparation = run.record.validation is not None, methods.preparation_in_words(run)
-    rules = "; ".join(step.label for step in data.flow[1:])
-    splitter, split_by = used_at(run, "evaluation")
-    resamplers = [part.description for part in run.record.parts if part.kind == "resampler"]
-    by_site = splitter == "by_column"
-    answers = {
-        "6b": f"Rows kept: {rules}."
-        if rules
-        else "No row of the table was excluded. How it was sampled is the author's to write.",
-        "7": "See Findings for the audit." if findings else "The audit found nothing to report.",
-        "8a": (
-            f"A case is {data.positive}. How and when it was assessed is the author's to write."
+@attrs.frozen
+class _Answer:
+    needs: tuple[str, ...]
+    """The blocks that hold it. With none, or if one is not on the page, the item is the
+    author's."""
+    lacking: str = ""
+    """What the author must add even so."""
+    also: tuple[str, ...] = ()
+
+
+def _says_how_gaps_were_handled(run: Run, shown: Mapping[str, str]) -> bool:
+    paths = (path for node in run.record.lineage(run.record.primary) for path in node.parts)
+    names = {part.name for part in parts_at(run.record, paths) if part.package == "diabfw"}
+    return "missing" not in shown or bool(names & {"impute", "regression"})
+
+
+def _of_the_methods(run: Run, shown: Mapping[str, str]) -> dict[str, _Answer]:
+    record = run.record
+    gaps = "Why values were missing." if "missing" in shown else ""
+    gaps += " How the model took them." * (not _says_how_gaps_were_handled(run, shown))
+    return {
+        "6b": _Answer(("Participants",) * bool(rules_of(run)), "Who could enter the table."),
+        "7": _Answer(("findings",), "Any cleaning before the table was read."),
+        "8a": _Answer(("Participants",), "How and when it was assessed."),
+        "9a": _Answer(("Predictors",), "Why they were chosen."),
+        "10": _Answer(("Sample size",), "How the size was arrived at."),
+        "11": _Answer(("characteristics", "Preparation"), gaps, ("missing",)),
+        "12a": _Answer(("Evaluation",)),
+        "12b": _Answer(("Preparation", "Models")),
+        "12c": _Answer(("Models", "Evaluation", "settings"), "Why this kind of model."),
+        "12d": _Answer(("Statistics", "sites")),
+        "12e": _Answer(("Statistics",), "Why these measures."),
+        "12f": _Answer(("Risks and threshold", "The correction")),
+        "12g": _Answer(("Evaluation", "Risks and threshold"), also=("section equations",)),
+        "13": _Answer(
+            ("Resampling", "Risks and threshold"),
+            "Why." * any(p.kind == "resampler" for p in record.parts),
+            ("resampling",),
         ),
-        "11": f"See Characteristics for the counts. {preparation}",
-        "12a": f"By {evaluation_in_words(run)}.",
-        "12b": preparation,
-        "12c": methods.model_in_words(run),
-        "12e": methods.statistics_in_words(run),
-        "12f": "The model was evaluated unchanged."
-        if validated
-        else "Does not apply: the model was developed here.",
-        "12g": "By the saved model."
-        if validated
-        else "Each row was scored by the model of the split that held it out.",
-        "13": f"In this study's models: {' '.join(dict.fromkeys(resamplers))} See 12b and 15."
-        if resamplers
-        else "No rows were resampled. See Methods for any class weights.",
-        "15": f"A risk and a yes/no decision. {methods.risks_in_words(run)}",
-        "16": "See The two cohorts." if validated else "Both come from the one table.",
-        "18f": (
-            "recipe.toml in the run's folder is the whole analysis. Where to find it is the "
-            "author's to write."
-        ),
-        "20a": "See Participant flow.",
-        "20c": "See The two cohorts."
-        if validated
-        else "Does not apply: there is no separate evaluation cohort.",
-        "21": (
-            f"{data.rows:,} rows and {data.cases:,} cases; see Participant flow for each split."
-        ),
-        "23a": f"{performance_in_words(run)} See Subgroups.",
+        "14": _Answer(("subgroups",), "What was done about any differences."),
+        "15": _Answer(("Risks and threshold",), "Why this threshold."),
+        "16": _Answer(("cohorts",), "Differences in setting, eligibility and measurement."),
     }
-    if not validated:
-        answers["10"] = findings.get(
-            "too-few-cases",
-            "The table meets Riley's criteria, if the model explains 15% of what it could and has "
-            "one parameter for each number and each further level. Splines and terms for gaps ask "
-            "for more rows; see `diabfw size`.",
-        )
-    if run.table("characteristics") is not None:
-        answers["20b"] = "See Characteristics."
-    if by_site:
-        answers |= {
-            "12d": f"Each value of {split_by['column']} was held out in turn.",
-            "23b": "See Sites."
-            if run.table("sites") is not None
-            else "See the table of folds under Models.",
-        }
-    if (run.folder / "model.diabfw").exists():
-        answers["22"] = "model.diabfw in the run's folder, for `diabfw predict`."
-        answers["27a"] = (
-            "`diabfw predict` gives no risk for an implausible value, an unknown answer or a "
-            "nearly empty row."
-        )
-    if any(row["model"] == run.record.primary for row in records(run, "equations")):
-        answers["22"] = f"See Equations and cards. {answers.get('22', '')}".strip()
+
+
+def _of_the_results(run: Run, shown: Mapping[str, str]) -> dict[str, _Answer]:
+    record, has_ends = (
+        run.record,
+        any(each.low is not None for each in primary_of(run).metrics.values()),
+    )
+    has_equation = any(row["model"] == record.primary for row in records(run, "equations"))
+    has_subgroups = any(not is_blank(row["low"]) for row in records(run, "subgroups"))
+    has_counts = record.splits[0].test_cases is not None and not has_telling_splits(run)
+    answers = {
+        "20a": _Answer(
+            ("flow",), "Anyone excluded before the table was made.", ("section incidence",)
+        ),
+        "20b": _Answer(("characteristics",), also=("missing", "section incidence")),
+        "20c": _Answer(("cohorts",)),
+        "21": _Answer(("flow",), "The counts in each split." * (not has_counts), ("splits",)),
+        "22": _Answer(("section equations",) * has_equation),
+        "23a": _Answer(
+            ("section models",) * has_ends,
+            "Performance in subgroups." * (not has_subgroups),
+            ("subgroups",) * has_subgroups,
+        ),
+        "23b": _Answer(("sites",)),
+        "24": _Answer(("The correction", "development_and_validation")),
+    }
+    if is_saved(record) and not has_equation:
+        answers["22"] = _Answer(("Models",), "How others can get the saved model, model.diabfw.")
     return answers
+
+
+def _not_applicable(run: Run) -> dict[str, str]:
+    if not run.record.validation:
+        return dict.fromkeys(
+            ("12f", "24", "20c"), "The model was developed here, with no second cohort."
+        )
+    found = dict.fromkeys(("9a", "12b", "12c"), "The model was developed in another study.")
+    is_updated = any(finding.code == "model-recalibrated" for finding in run.record.findings)
+    return found | dict.fromkeys(("12f", "24") * (not is_updated), "The model was not updated.")
 
 
 @attrs.frozen
 class Tripod(Section):
-    """Each reporting item, filled in or marked as the author's to write."""
+    """Each reporting item, with its place on the page or what the author must write."""
 
     title: ClassVar = "TRIPOD+AI"
     order: ClassVar = 170
 
     def blocks(self, run: Run) -> Blocks:
-        answers = _answers(run)
+        return self.blocks_after(run, {})
+
+    def blocks_after(self, run: Run, shown: Mapping[str, str]) -> Blocks:
+        answers, exempt = (
+            _of_the_methods(run, shown) | _of_the_results(run, shown),
+            _not_applicable(run),
+        )
+        rows = [["Item", "Topic", "Status", "Where", "Left to write"]]
+        for item, topic in _ITEMS.items():
+            answer = answers.get(item, _Answer(()))
+            if item in exempt:
+                rows.append([item, topic, NOT_APPLICABLE, exempt[item], ""])
+            elif not answer.needs or not shown.keys() >= set(answer.needs):
+                rows.append([item, topic, AUTHORS, "", ""])
+            else:
+                places = "; ".join(
+                    shown[name] for name in (*answer.needs, *answer.also) if name in shown
+                )
+                rows.append(
+                    [
+                        item,
+                        topic,
+                        IN_PART if answer.lacking else REPORTED,
+                        places,
+                        answer.lacking.strip(),
+                    ]
+                )
         yield Paragraph(
             "The items are paraphrased. Submit the official checklist, with these as notes for it."
         )
-        rows = [[item, topic, answers.get(item, _AUTHORS)] for item, topic in _ITEMS.items()]
-        yield Table("tripod_ai", "Reporting items.", [["Item", "Topic", "This study"], *rows])
+        yield Table("tripod_ai", "The TRIPOD+AI checklist.", rows)
