@@ -4,11 +4,20 @@ from collections.abc import Iterator
 from typing import Any, ClassVar
 
 import attrs
+import numpy as np
 
 from diabfw import Estimate, Run, Section
-from diabfw_kit.figures import COLOURS, GREY, interval_plot
-from diabfw_kit.report import Paragraph, Plot, Table, is_blank, metric_name, number, with_interval
-from diabfw_reports.sections.common import Blocks, estimate_in, grouped, records
+from diabfw_kit.figures import COLOURS
+from diabfw_kit.report import (
+    Paragraph,
+    Table,
+    count,
+    is_blank,
+    metric_name,
+    number,
+    with_interval,
+)
+from diabfw_reports.sections.common import Blocks, estimate_in, grouped, interval_plots, records
 
 _MOST_DRAWN = 60
 _IDEAL = {"calibration_slope": 1, "observed_expected": 1}
@@ -30,20 +39,18 @@ def sites_in_words(run: Run) -> Iterator[str]:
 
 def _forest(metric: str, sites: list[dict[str, Any]], pooled: dict[str, Any] | None) -> Blocks:
     known = [row for row in sites if not is_blank(row["value"])]
-    shown = sorted(known, key=lambda row: -row["rows"])[:_MOST_DRAWN]
+    shown = sorted(known, key=lambda row: -np.nan_to_num(row["rows"]))[:_MOST_DRAWN]
     drawn = [(row["site"], estimate_in(row), "k") for row in known if row in shown]
     if pooled:
         drawn.append(("Pooled", estimate_in(pooled), COLOURS[0]))
         drawn += [("A new site", _new_site(pooled), COLOURS[1])] * (
             not is_blank(pooled["new_site_low"])
         )
-    if drawn:
-        figure, axes = interval_plot(*zip(*drawn, strict=True))
-        axes.set_xlabel(f"{metric_name(metric)}, with its 95% interval")
-        if metric in _IDEAL:
-            axes.axvline(_IDEAL[metric], color=GREY, linewidth=0.7)
-        some = f" The {_MOST_DRAWN} largest sites are shown." * (len(known) > _MOST_DRAWN)
-        yield Plot(f"sites_{metric}", f"{metric_name(metric)} at each site.{some}", figure)
+    some = f" The {_MOST_DRAWN} largest sites are shown." * (len(known) > _MOST_DRAWN)
+    caption = f"{metric_name(metric)} at each site.{some}"
+    yield from interval_plots(
+        f"sites_{metric}", caption, metric_name(metric), drawn, _IDEAL.get(metric)
+    )
 
 
 @attrs.frozen
@@ -60,16 +67,12 @@ class Sites(Section):
         pooled = {row["metric"]: row for row in records(run, "sites_pooled")}
         by_metric = grouped(found, "metric")
         yield Paragraph(
-            "Each site was scored by a model fitted to the others. Sites are pooled by random "
-            "effects "
-            "(REML, with Hartung and Knapp's interval), the AUC as log-odds and observed over "
-            "expected "
-            "as a log. A site with fewer than five cases or non-cases has no figure. The "
-            "prediction "
-            "interval for a new site takes three sites."
+            "Each site was scored by a model fitted to the others. A site with fewer than five "
+            "cases or non-cases has no figure, and one with fewer than five patients is not "
+            "listed."
         )
-        rows = [
-            [site, f"{each[0]['rows']:,.0f}", f"{each[0]['cases']:,.0f}"]
+        rows: list[list[str]] = [
+            [site, count(each[0]["rows"]), count(each[0]["cases"])]
             + [with_interval(estimate_in(row), 2) for row in each]
             for site, each in grouped(found, "site").items()
         ]
@@ -86,6 +89,6 @@ class Sites(Section):
                 ]
             )
         header = ["Site", "Rows", "Cases", *map(metric_name, by_metric)]
-        yield Table("sites", "The primary model, with 95% intervals.", [header, *rows])
+        yield Table("sites", "The primary model at each site, with 95% intervals.", [header, *rows])
         for metric, sites in by_metric.items():
             yield from _forest(metric, sites, pooled.get(metric))
