@@ -5,14 +5,15 @@ from typing import Any, ClassVar
 import attrs
 
 from diabfw import Run, Section
-from diabfw_kit.figures import COLOURS, panels, shorten
+from diabfw_kit.figures import COLOURS, LABEL_SIZE, LINE, TALLEST, panels
+from diabfw_kit.lettering import fitted, lines_in
 from diabfw_kit.report import Listing, Paragraph, Plot, Table, is_blank, number, percentage
-from diabfw_kit.wording import listed, years
+from diabfw_kit.wording import years
 from diabfw_reports.sections.common import Blocks, grouped, records
 
 Rows = list[dict[str, Any]]
 
-_MOST_PANELS = 18
+_MOST_PANELS, _MOST_NAMED = 18, 3
 _TABLES = (
     *("equations", "equation_terms", "equation_ratios", "effects", "worked_example"),
     *("cards", "totals", "score_facts", "score_items"),
@@ -39,22 +40,34 @@ def _effects(name: str, rows: Rows) -> Plot:
         return float(max(row["risk"] for row in line) - min(row["risk"] for row in line))
 
     lines = sorted(grouped(rows, "variable").values(), key=swing, reverse=True)
-    figure, each = panels(min(len(lines), _MOST_PANELS))
-    for axes, line in zip(each, lines, strict=False):
+    names = [_with_unit(line[0]) for line in lines[:_MOST_PANELS]]
+    across = 3 if lines_in(fitted(names, 2.0, 3, LABEL_SIZE)) < 3 else 2
+    titles = fitted(names, 6.2 / across, 4, LABEL_SIZE)
+    answers = [[_text(row["answer"]) for row in line if _text(row["answer"])] for line in lines]
+    ticks = [
+        fitted(each, 5.6 / across / len(each), 2, 6) if 0 < len(each) <= _MOST_NAMED else []
+        for each in answers
+    ]
+    below = 0.25 + LINE * (lines_in(titles) + max(map(lines_in, ticks)))
+    count = min(len(titles), across * int(TALLEST / (1.0 + below)))
+    figure, each = panels(count, across, below)
+    key = ""
+    for axes, line, title, labels, shown in zip(each, lines, titles, answers, ticks, strict=False):
         risks = [100 * row["risk"] for row in line]
-        if _text(line[0]["answer"]):
+        if labels:
             axes.plot(risks, "o", color=COLOURS[0], markersize=4)
-            answers = [shorten(_text(row["answer"]), max(3, 30 // len(line))) for row in line]
-            axes.set_xticks(range(len(line)), answers, size=7)
+            axes.set_xticks(range(len(line)), shown or map(str, range(1, len(line) + 1)), size=6)
             axes.set_xlim(-0.6, len(line) - 0.4)
+            numbered = ", ".join(f"{n} {label}" for n, label in enumerate(labels, 1))
+            key += f" For {_text(line[0]['variable'])}: {numbered}." * (not shown)
         else:
             axes.plot([row["value"] for row in line], risks, color=COLOURS[0])
-        axes.set_xlabel(shorten(_with_unit(line[0]), 30))
-    for axes in each[::3]:
+        axes.set_xlabel(title, size=LABEL_SIZE)
+    for axes in each[::across]:
         axes.set_ylabel("Risk, %")
-    some = f" These {_MOST_PANELS} of {len(lines)} move it most." * (len(lines) > _MOST_PANELS)
+    some = f" These {count} of {len(lines)} move it most." * (len(lines) > count)
     caption = f"The risk of {name} along each variable, with the others as in the worked example."
-    return Plot(f"effects_{name}", caption + some, figure)
+    return Plot(f"effects_{name}", caption + some + key, figure)
 
 
 def _regression(name: str, found: dict[str, Rows]) -> Blocks:
@@ -68,22 +81,17 @@ def _regression(name: str, found: dict[str, Rows]) -> Blocks:
             [_text(row["variable"]), row["contrast"], number(row["ratio"], 2)] for row in ratios
         ]
         caption = (
-            "The equation's own ratios, with the other variables as in the worked example. A "
-            "number "
-            "is compared between its quartiles or, where those are equal, near its ends."
+            f"The ratios in the equation of {name}, with the other variables as in the worked "
+            "example. A "
+            "number is compared between its quartiles or, where those are equal, near its ends."
         )
         yield Table(f"ratios_{name}", caption, [header, *rows])
     if found["effects"]:
         yield _effects(name, found["effects"])
     if parts := grouped(found["worked_example"], "kind"):
-        given = listed(
-            f"{step} = {shown}"
-            for step, shown in _cells(parts.get("variable", []), "step", "shown")
-        )
-        caption = f"A worked example, for a made-up patient with {given}."
-        yield Table(
-            f"example_{name}", caption, [["Step", "Value"], *_cells(parts["step"], "step", "shown")]
-        )
+        rows = _cells([*parts.get("variable", []), *parts["step"]], "step", "shown")
+        caption = f"A worked example of {name}: a made-up patient's values, and then each step."
+        yield Table(f"example_{name}", caption, [["Variable or step", "Value"], *rows])
 
 
 def _card(name: str, found: dict[str, Rows]) -> Blocks:
@@ -96,9 +104,9 @@ def _card(name: str, found: dict[str, Rows]) -> Blocks:
         keys = ["sensitivity", "specificity"]
         caption = (
             f"The risk at each total of {name}, and how a cut-off of that total or more does in "
-            "these rows."
+            "the cohort's rows."
         )
-        if card:
+        if not is_blank(totals[0].get("held_out_sensitivity")):
             keys += [f"held_out_{key}" for key in keys]
             caption += (
                 " The card was learned from them. The held-out figures are those of each split's "
@@ -152,10 +160,15 @@ class Equations(Section):
                 else ""
             )
         )
+        fitted_on = (
+            ", as it was saved"
+            if run.record.validation
+            else ", with whatever it learns fitted on all rows"
+        )
         for name, rows in by_table["equations"].items():
             found = {table: each.get(name, []) for table, each in by_table.items()}
             yield Paragraph(
-                f"This is {name} in full. Its decision is yes at {rows[0]['yes_from']}."
+                f"This is {name} in full{fitted_on}. Its decision is yes at {rows[0]['yes_from']}."
             )
             yield Listing(
                 ["    " * row["line"].startswith(("+ ", "- ")) + row["line"] for row in rows]

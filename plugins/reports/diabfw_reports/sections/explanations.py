@@ -1,23 +1,32 @@
 """What the primary model relies on."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import attrs
 import numpy as np
 
 from diabfw import Run, Section
-from diabfw_kit.figures import COLOURS, GREY, new_figure, shorten
-from diabfw_kit.report import Paragraph, Plot, Table, is_blank, p_value, with_interval
-from diabfw_reports.sections.common import MOST_BARS, Blocks, estimate_in, grouped, records
+from diabfw_kit.figures import COLOURS, GREY, MARKERS, legend_labels, rows_figure, rows_on_a_page
+from diabfw_kit.gate.summaries import THIRDS
+from diabfw_kit.report import Paragraph, Plot, Table, count, is_blank, p_value, with_interval
+from diabfw_reports.sections.common import (
+    MOST_BARS,
+    Blocks,
+    estimate_in,
+    grouped,
+    records,
+    scored_rows,
+    splits_in_a_word,
+    text_in,
+)
+from diabfw_reports.sections.flow import real_rows
 
 _STEPS_IN_WATERFALL = 12
 _TREE_MODELS = 3
 
 
-def _rows_figure(labels: list[str], top: float = 0.1, right: float = 0.15) -> tuple[Any, Any]:
-    return new_figure(
-        height=0.6 + top + 0.21 * max(len(labels), 3), labels=labels, top=top, right=right
-    )
+def _that_fit(names: list[str]) -> int:
+    return min(MOST_BARS, rows_on_a_page(names[:MOST_BARS]))
 
 
 def _some(shown: int, total: int) -> str:
@@ -26,8 +35,8 @@ def _some(shown: int, total: int) -> str:
 
 def _permutation(run: Run) -> Blocks:
     found = sorted(records(run, "permutation_importance"), key=lambda row: -row["auc_drop"])
-    if shown := found[:MOST_BARS]:
-        figure, axes = _rows_figure([row["variable"] for row in shown])
+    if shown := found[: _that_fit([row["variable"] for row in found])]:
+        figure, axes = rows_figure([row["variable"] for row in shown])
         spreads = np.nan_to_num([row["sd_over_folds"] for row in shown])
         axes.barh(
             range(len(shown)),
@@ -37,55 +46,43 @@ def _permutation(run: Run) -> Blocks:
             error_kw={"linewidth": 0.7},
         )
         axes.set_xlabel("Fall in AUC when the variable is shuffled")
+        spread = f", with its standard deviation over the {splits_in_a_word(run)}"
         caption = (
-            f"Permutation importance on {shown[0]['rows']:,.0f} held-out rows, with its standard "
-            "deviation over folds."
+            f"Permutation importance for the primary model, on {shown[0]['rows']:,.0f} "
+            f"{scored_rows(run)}{spread * bool(spreads.any())}."
         )
         yield Plot("permutation_importance", caption + _some(len(shown), len(found)), figure)
 
 
 def _summary(run: Run) -> Blocks:
     variables = grouped(records(run, "shap"), "variable")
-    ranked = sorted(
-        variables, key=lambda name: -np.mean([abs(row["shap"]) for row in variables[name]])
-    )
-    if not (shown := ranked[:MOST_BARS]):
+    ranked = sorted(variables, key=lambda name: -variables[name][0]["mean_absolute"])
+    if not (shown := ranked[: _that_fit(ranked)]):
         return
-    import matplotlib
-
-    figure, axes = _rows_figure(shown, top=0.35)
-    effects, ranks = (
-        np.array([[row[key] for row in variables[name]] for name in shown])
-        for key in ("shap", "rank")
+    figure, axes = rows_figure(shown, top=0.35)
+    styles = zip(
+        THIRDS, (COLOURS[0], GREY, COLOURS[1], "k"), "vo^x", (-0.24, 0, 0.24, 0.1), strict=True
     )
-    heights = np.arange(len(shown))[:, None] + (np.arange(effects.shape[1]) * 0.618 % 1 - 0.5) * 0.6
-    thirds = np.where(np.isnan(ranks), 3, np.digitize(ranks, [0.35, 0.65]))
-    colours = [*matplotlib.colormaps["viridis"]([0.05, 0.5, 0.88]), "#b5b5b5"]
-    for third, label in enumerate(
-        ("low value, or no", "middle", "high value, or yes", "missing or unordered")
-    ):
-        if (inside := thirds == third).any():
-            axes.plot(
-                100 * effects[inside],
-                heights[inside],
-                "o",
-                color=colours[third],
-                markersize=2.6,
-                markeredgewidth=0,
-                label=label,
-            )
+    for third, colour, marker, shift in styles:
+        points = [
+            (line + shift, *(100 * row[key] for key in ("mean", "q1", "q3")))
+            for line, name in enumerate(shown)
+            for row in variables[name]
+            if row["values"] == third
+        ]
+        if points:
+            heights, means, lows, highs = np.array(points).T
+            axes.hlines(heights, lows, highs, color=colour, linewidth=0.8)
+            axes.plot(means, heights, marker, color=colour, markersize=3.5, label=third)
     axes.axvline(0, color=GREY, linewidth=0.6)
     axes.set_xlabel("SHAP value: change in risk, in percentage points")
     axes.legend(
-        loc="lower right",
-        bbox_to_anchor=(1, 1),
-        ncols=4,
-        markerscale=2,
-        handletextpad=0,
-        columnspacing=0.8,
+        loc="lower right", bbox_to_anchor=(1, 1), ncols=4, handletextpad=0, columnspacing=0.8
     )
+    model = "the saved model" if run.record.validation else "the primary model fitted on all rows"
     caption = (
-        f"SHAP values for a sample of {effects.shape[1]} rows, from the model fitted on all rows."
+        f"SHAP values of {model}, in {variables[shown[0]][0]['rows']:,.0f} rows: their mean and, "
+        "with rows enough, their quartiles, by the third that the variable's value lies in."
     )
     yield Plot("shap_summary", caption + _some(len(shown), len(ranked)), figure)
 
@@ -95,14 +92,13 @@ def _waterfall(run: Run) -> Blocks:
     if not found:
         return
     shown, rest = found[:_STEPS_IN_WATERFALL], found[_STEPS_IN_WATERFALL:]
-    labels = [f"{shorten(row['variable'], 24)} = {row['value']}" for row in shown] + [
-        f"{len(rest)} others"
-    ] * bool(rest)
+    labels = [f"{row['variable']} = {row['value']}" for row in shown]
+    labels += [f"{len(rest)} other{'s' * bool(rest[1:])}"] * bool(rest)
     steps = 100 * np.array(
         [row["shap"] for row in shown] + [sum(row["shap"] for row in rest)] * bool(rest)
     )
     base, risk = 100 * found[0]["base"], 100 * found[0]["risk"]
-    figure, axes = _rows_figure(labels, right=0.45)
+    figure, axes = rows_figure(labels, right=0.45)
     ends = base + steps.cumsum()
     axes.barh(
         range(len(steps)),
@@ -112,6 +108,7 @@ def _waterfall(run: Run) -> Blocks:
     )
     for row, (step, end) in enumerate(zip(steps, ends, strict=True)):
         axes.text(max(end, end - step), row, f" {step:+.1f}", va="center", size=7.5)
+    axes.use_sticky_edges = False
     axes.axvline(base, color=GREY, linewidth=0.7, linestyle=":")
     axes.axvline(risk, color=GREY, linewidth=0.7)
     axes.set_xlabel("Risk (%)")
@@ -134,21 +131,23 @@ def _trees(run: Run) -> Blocks:
         {v for each in shares.values() for v in each},
         key=lambda v: (-sum(each.get(v, 0) for each in shares.values()), v),
     )
-    shown = ranked[:MOST_BARS]
-    figure, axes = _rows_figure(shown, top=0.35)
-    for (name, each), colour, marker in zip(shares.items(), COLOURS, "os^", strict=False):
+    shown = ranked[: _that_fit(ranked)]
+    figure, axes = rows_figure(shown, top=0.35)
+    names = legend_labels(list(shares), 1.6)
+    for name, each, colour, marker in zip(names, shares.values(), COLOURS, MARKERS, strict=False):
         axes.plot(
             [each.get(v, 0) for v in shown],
             range(len(shown)),
             marker,
             color=colour,
             markersize=4,
-            label=f" {shorten(name, 18)}",
+            label=name,
         )
     axes.set_xlabel("Share of the trees' gain")
     axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3)
     caption = (
-        "The trees' own importances, from training rows. They favour variables with many values."
+        "The trees' own importances, from the rows that they were trained on. They favour "
+        "variables with many values."
     )
     yield Plot("tree_importance", caption + _some(len(shown), len(ranked)), figure)
 
@@ -159,7 +158,7 @@ def _ratios(run: Run) -> Blocks:
     rows = []
     for (variable, term), models in grouped(found, "variable", "term").items():
         cells = [
-            ["not estimable", ""]
+            [text_in(row.get("why_not")) or "not estimable", ""]
             if is_blank(row[ratio])
             else [with_interval(estimate_in(row, ratio), 2), p_value(row["p"])]
             for row in models
@@ -168,33 +167,42 @@ def _ratios(run: Run) -> Blocks:
             [
                 variable,
                 term,
-                f"{models[0]['rows']:,.0f}",
+                count(models[0]["rows"]),
                 *cells[0],
                 *(cells[1] if cells[1:] else ["", ""]),
             ]
         )
     if rows:
-        header = ["Variable", "Term", "Rows", "Univariate", "p", "Multivariate", "p"]
+        header = [
+            "Variable",
+            "Term",
+            "Rows",
+            "Univariate",
+            "p, univariate",
+            "Multivariate",
+            "p, multivariate",
+        ]
         survey, draws = run.record.data.survey, np.nan_to_num(found[-1].get("imputations", 0))
         kind, model = "Odds", "logistic regression"
         if run.record.data.follow_up:
             kind, model = "Cause-specific hazard", "Cox regression over all follow-up"
-        gaps = (
-            f"is pooled over {draws:.0f} imputations by Rubin's rules"
-            if draws
-            else "fills any gaps with medians"
-        )
+        gaps = "gives a missing number the median, and a missing answer a term of its own"
+        gaps = gaps if "why_not" in found[0] else "fills gaps with medians"  # Before format 5.
+        gaps = f"is pooled over {draws:.0f} imputations by Rubin's rules" if draws else gaps
         caption = (
             f"{kind} ratios with {'design-based ' * bool(survey)}95% intervals, from "
             f"{'weighted' if survey and survey.total else 'plain'} {model}. They describe the "
-            f"{'population' if survey else 'cohort'}, not the primary model. The multivariate "
-            f"model {gaps}."
+            f"{'population' if survey and survey.total else 'cohort'}, not the primary model."
         )
+        if any(row["rows"] != found[-1]["rows"] for row in found):
+            caption += f" The multivariate model {gaps}."
         joint = sum(row["model"] == "multivariate" for row in found)
+        if found[-1]["rows"] < real_rows(run.record).rows and joint:
+            caption += f" They come from a sample of {found[-1]['rows']:,.0f} rows."
         if joint < len(rows):
             caption += (
-                f" It holds {joint} of the {len(rows)} terms, chosen by their univariate p-values, "
-                "so its own p-values are too small."
+                f" The multivariate model holds {joint} of the {len(rows)} terms, chosen by their "
+                "univariate p-values, so its own p-values are too small."
             )
         yield Table(f"{ratio}s", caption, [header, *rows])
 
@@ -214,7 +222,7 @@ class Explanations(Section):
         ]
         if blocks:
             yield Paragraph(
-                "These show what the model uses, not what causes diabetes. Correlated variables "
+                "These show what goes with the outcome, not what causes it. Correlated variables "
                 "share their credit."
             )
         yield from blocks

@@ -6,8 +6,18 @@ import attrs
 
 from diabfw import Run, Section
 from diabfw_kit.figures import COLOURS, DASHES, WIDTH, new_figure
-from diabfw_kit.report import Paragraph, Plot, Table, percentage, with_percent_interval
-from diabfw_kit.wording import years
+from diabfw_kit.frames import SMALLEST_CELL
+from diabfw_kit.gate.counts import is_few
+from diabfw_kit.report import (
+    Number,
+    Paragraph,
+    Plot,
+    Table,
+    count,
+    percentage,
+    with_percent_interval,
+)
+from diabfw_kit.wording import listed, years
 from diabfw_reports.sections.common import Blocks, estimate_in, grouped, records
 
 _LINE = 0.17  # Inches for a row of numbers at risk.
@@ -18,13 +28,23 @@ def follow_up_in_words(run: Run) -> str:
     if (rows := data.follow_up) is None:
         return ""
     free = data.rows - data.cases - rows.competing_by_horizon - rows.censored_early
-    competing = f"{rows.competing_by_horizon:,} had had a competing event, " * bool(rows.competing)
+    ends = {
+        "were cases": data.cases,
+        "had had a competing event": rows.competing_by_horizon,
+        "had been censored": rows.censored_early,
+        "had reached it without an event": free,
+    }
+    by_then = listed(f"{count(number)} {what}" for what, number in ends.items() if number)
+    if any(map(is_few, ends.values())):  # The other counts would give the small one back.
+        by_then = f"{count(data.cases)} were cases"
+    rate = f" ({1000 * rows.events / rows.person_years:.3g} for each 1,000)" * (
+        not is_few(rows.events)
+    )
     return (
-        f"In {rows.person_years:,.0f} person-years there were {rows.events:,} cases "
-        f"({1000 * rows.events / rows.person_years:.3g} for each 1,000) and "
-        f"{f'{rows.competing:,}' if rows.competing else 'no recorded'} competing events. By "
-        f"{years(rows.horizon)}, {data.cases:,} were cases, {competing}{rows.censored_early:,} had "
-        f"been censored, and {free:,} had reached the horizon without an event."
+        f"In {rows.person_years:,.0f} person-years there were {count(rows.events)} cases{rate} and "
+        f"{count(rows.competing) if rows.competing else 'no recorded'} competing events. By the "
+        "horizon of "
+        f"{years(rows.horizon)}, {by_then}."
     )
 
 
@@ -48,7 +68,11 @@ def _incidence(groups: dict[str, list[dict[str, Any]]]) -> Any:
         at_risk = {each["years"]: each["at_risk"] for each in points}
         for tick in ticks:
             axes.annotate(
-                f"{at_risk.get(tick, 0):,.0f}", (tick, 0), (0, down), ha="center", **under
+                f"{at_risk[tick]:,.0f}" if tick in at_risk else f"<{SMALLEST_CELL}",
+                (tick, 0),
+                (0, down),
+                ha="center",
+                **under,
             )
     axes.set_xticks(ticks, [f"{tick:.3g}" for tick in ticks])
     axes.set(
@@ -71,14 +95,15 @@ class FollowUp(Section):
     def blocks(self, run: Run) -> Blocks:
         if (followed := run.record.data.follow_up) is None:
             return
-        yield Paragraph(f"{follow_up_in_words(run)} {followed.censoring}")
+        yield Paragraph(follow_up_in_words(run))
         if not (groups := grouped(records(run, "incidence"), "group")):
             return
-        weighted = " Shares are weighted, and counts are not." * bool(run.record.data.survey)
+        weighted = " Shares are weighted, and counts are not." * bool(
+            run.record.data.survey and run.record.data.survey.total
+        )
         caption = (
             "Aalen and Johansen's cumulative incidence in the rows that were scored, by the "
-            "primary "
-            f"model's risk.{weighted}"
+            f"primary model's risk.{weighted}"
         )
         yield Plot("incidence", caption, _incidence(groups))
         header = [
@@ -93,7 +118,8 @@ class FollowUp(Section):
         rows = [
             [
                 row["group"],
-                *(f"{row[key]:,.0f}" for key in ("rows", "cases", "competing", "person_years")),
+                *(count(row[key]) for key in ("rows", "cases", "competing")),
+                Number(f"{row['person_years']:,.0f}", row["person_years"]),
                 percentage(row["risk"]),
                 with_percent_interval(estimate_in(row)),
                 percentage(row["weighted"]),
@@ -102,7 +128,6 @@ class FollowUp(Section):
         ]
         caption = (
             f"Up to {years(followed.horizon)}, with 95% intervals. Aalen and Johansen's estimate "
-            "takes "
-            "censoring to be random within a group. The metrics use the censoring weights."
+            "takes censoring to be random within a group. The metrics use the censoring weights."
         )
         yield Table("risk_groups", caption + weighted, [header, *rows])
