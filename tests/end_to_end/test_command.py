@@ -28,7 +28,7 @@ def test_the_first_recipe_gives_the_whole_comparison_with_the_primary_model_firs
     done = cli("run", ROOT / "recipes/cnn_lstm_rf.toml", *short, "--out=out", "--metrics-only")
     results = json.loads(Path("out/results.json").read_text())
     assert (results["format"], results["protocol"], results["primary"]) == (
-        4,
+        5,
         "leak-free",
         "cnn_lstm/rf",
     )

@@ -42,7 +42,7 @@ def test_the_tutorial_runs_and_its_report_has_what_it_promises():
         "Number at risk",
         "hazard ratios",
         "Observed over expected",
-        "net benefit",
+        "Net benefit",
     ):
         assert words in page
     assert "could not be drawn" not in page

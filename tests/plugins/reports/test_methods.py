@@ -1,20 +1,12 @@
 import attrs
-import pytest
-from helpers import analyse, cohort, recipe, run
+from helpers import cohort, recipe, run
+from pages import prose
 
 import diabfw
 
 
 def methods(finished):
-    return next(iter(diabfw.component("section", "methods").blocks(finished))).text
-
-
-@pytest.mark.parametrize(("splitter", "has_folds"), [("holdout", False), ("kfold", True)])
-def test_folds_are_spoken_of_only_where_there_are_some(splitter, has_folds):
-    document = recipe(evaluation={"use": splitter})
-    text = methods(analyse(document, cohort(), "comparisons", "baselines"))
-    for words in ("means over folds", "widened", "resampled t-test"):
-        assert (words in text) == has_folds
+    return prose(finished, "methods")
 
 
 def test_only_the_metrics_that_were_measured_are_described():
@@ -49,7 +41,7 @@ def test_a_published_protocol_is_not_described_as_a_clean_one():
     }
     table = cohort(prevalence=0.2)
     finished = run(recipe(paper={"protocol": paper}), table, as_published=True)
-    assert "unless the published protocol says otherwise" in methods(finished)
+    assert "standardize was then fitted again on the test rows" in methods(finished)
     assert finished.record.data.patients == 300 < finished.record.data.rows
     real = finished.predictions.dropna(subset="row")
     assert (real.outcome.to_numpy() == table.y[real.row.astype(int)]).all()

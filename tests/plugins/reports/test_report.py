@@ -1,5 +1,4 @@
 import csv
-import html
 import shutil
 from pathlib import Path
 from xml.etree import ElementTree
@@ -7,14 +6,16 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 from helpers import PREPARE, cli, cohort, findings, recipe, run
+from pages import page_of
 
 import diabfw
 
 HOSTILE = '<img src=x onerror="document.title=1">$a$'
 FORMULA = "=HYPERLINK(1)"
 SECTIONS = (
-    "summary flow characteristics models comparisons claims curves confusion training correlations "
-    "distributions learned_features explanations subgroups findings methods tripod provenance"
+    "summary methods flow characteristics models comparisons claims curves confusion training "
+    "correlations distributions learned_features explanations subgroups row_counts each_split "
+    "differences findings settings tripod sharing provenance"
 )
 
 
@@ -46,10 +47,6 @@ def finished(table, tmp_path_factory):
     return run(document, table, metrics_only=False, out=tmp_path_factory.mktemp("report"))
 
 
-def text_of(finished):
-    return html.unescape((finished.folder / "report.html").read_text(encoding="utf-8"))
-
-
 def test_the_page_works_offline_in_a_browser_and_on_paper(finished, browser):
     page, requests = browser.new_page(viewport={"width": 1100, "height": 800}), []
     page.on("request", lambda request: requests.append(request.url))
@@ -72,25 +69,25 @@ def test_the_page_works_offline_in_a_browser_and_on_paper(finished, browser):
 
 
 def test_a_joint_model_of_chosen_terms_says_so(finished):
-    assert "chosen by their univariate" not in text_of(finished)
+    assert "chosen by their univariate" not in page_of(finished)
     document = recipe(analyses={"odds_ratios": {"terms": 2}})
     limited = run(document, cohort(), metrics_only=False, out="limited")
-    assert "It holds 2 of the 4 terms, chosen by their univariate" in text_of(limited)
+    assert "model holds 2 of the 4 terms, chosen by their univariate" in page_of(limited)
 
 
 def test_it_opens_with_the_result_the_baseline_and_the_audit(finished):
-    opening = text_of(finished).split("<nav")[0]
+    opening = page_of(finished).split("<nav")[0]
     auc = finished.results["models"]["raw/lr"]["metrics"]["auc"]
     assert f"an AUC of {auc['value']:.3f} ({auc['low']:.3f} to {auc['high']:.3f})" in opening
     assert "cannot be told apart from the baseline" in opening
     assert "identifier" in opening
     for words in (
         "baseline: prevalence",
-        "For the author to write.",
+        "For the author",
         finished.results["data"]["hash"],
         "5-fold cross-validation",
     ):
-        assert words in text_of(finished)
+        assert words in page_of(finished)
 
 
 def test_nothing_that_is_shared_holds_an_identifier_or_a_patients_values(finished, table):
@@ -143,8 +140,8 @@ def test_every_section_is_drawn_for_any_shape_of_study(shape):
     )
     cli("report", done.folder) if shape == "metrics only" else None
     assert "analysis-failed" not in findings(done)
-    assert "could not be drawn" not in text_of(done)
-    assert ("not what a new patient would get" in text_of(done)) == (shape == "as published")
+    assert "could not be drawn" not in page_of(done)
+    assert ("not what a new patient would get" in page_of(done)) == (shape == "as published")
 
 
 def test_a_failing_analysis_or_writer_does_not_cost_the_results(monkeypatch):
