@@ -30,7 +30,16 @@ class FittedCatboost(Boosted):
 class Catboost(Booster):
     """CatBoost's gradient-boosted symmetric trees (Prokhorenkova et al. 2018)."""
 
-    subsample: float = option("The share of rows in each round.", 0.8, above=0, at_most=1)
+    subsample: float = option(
+        "The expected share of rows in each round, drawn by the size of their gradients. Under "
+        "100 training rows, all are used.",
+        0.8,
+        above=0,
+        at_most=1,
+    )
+    colsample: float = option(
+        "The share of columns tried at each level of a tree.", 1.0, above=0, at_most=1
+    )
     learning_rate: Literal["auto"] | float = option(  # type: ignore[assignment]
         "Shrinks each round. CatBoost's `auto` suits it to the rows and rounds, and ignores `l2`.",
         0.1,

@@ -29,7 +29,9 @@ class Lightgbm(Booster):
 
     num_leaves: int = option("The most leaves in a tree.", 31, at_least=2, at_most=131_072)
     max_depth: int | None = option("Levels of splits; unlimited if absent.", None, at_least=1)
-    min_samples_leaf: int = option("The fewest rows in a leaf.", 20, at_least=1)
+    min_samples_leaf: int = option(
+        "The fewest rows in a leaf, as LightGBM estimates them from Hessians.", 20, at_least=1
+    )
     l2: float = option("The ridge penalty on leaves.", 0.0, at_least=0)
     bins: int = option("The most bins for a feature.", 255, at_least=2, at_most=65_535)
 

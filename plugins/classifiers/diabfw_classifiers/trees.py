@@ -104,7 +104,9 @@ class RandomForest(DecisionTree):
     n_estimators: int = option("The number of trees.", 100, **_COUNT)
     max_features: FeatureCount = _tried("sqrt")
 
-    max_samples: int | None = option("The most rows that one tree draws.", None, at_least=2)
+    max_samples: int | None = option(
+        "The most rows that one tree draws, with replacement.", None, at_least=2
+    )
 
     _bootstrap: ClassVar[bool] = True
 
@@ -113,8 +115,8 @@ class RandomForest(DecisionTree):
 
     def _draw(self, rows: int, random: np.random.RandomState) -> tuple[Ints | slice, Ints | int]:
         size = min(rows, self.max_samples or rows)
-        if size == rows and not self._bootstrap:
-            return slice(None), 1
+        if not self._bootstrap:
+            return slice(None) if size == rows else random.permutation(rows)[:size], 1
         drawn = random.randint(rows, size=size)
         if size < rows:
             return np.unique(drawn, return_counts=True)
@@ -127,6 +129,10 @@ class RandomForest(DecisionTree):
 @attrs.frozen
 class ExtraTrees(RandomForest):
     """Trees on all rows, with random split points (Geurts et al. 2006)."""
+
+    max_samples: int | None = option(
+        "The most rows that one tree draws, without replacement.", None, at_least=2
+    )
 
     _bootstrap: ClassVar[bool] = False
     _splitter: ClassVar[str] = "random"

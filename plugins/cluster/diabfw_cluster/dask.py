@@ -6,6 +6,7 @@ import importlib
 import logging
 import os
 import time
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from importlib import metadata
 from typing import Any
@@ -100,10 +101,19 @@ def _check_workers(client: Any, work: Work) -> None:
         raise InputError(*faults, fix, source="The cluster")
 
 
+def _shipped(client: Any, work: Work) -> Any:
+    """As a task, which the scheduler can run again. Scattered data dies with its workers."""
+    import cloudpickle
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Sending large graph")
+        return client.submit(cloudpickle.loads, cloudpickle.dumps(work), pure=False)
+
+
 def run_on_cluster(address: str, work: Work, progress: Callable[[int], object]) -> list[object]:
     with _connected(address) as client:
         _check_workers(client, work)
-        (shipped,) = client.scatter([work], broadcast=True, hash=False)
+        shipped = _shipped(client, work)
         # A fold's models share fits, so it is divided only where workers would otherwise be idle.
         parts = max(1, sum(client.nthreads().values()) // len(work.tasks))
         executor = client.get_executor(pure=False)

@@ -196,3 +196,14 @@ def test_a_scikit_learn_classifier_without_probabilities_is_tuned_and_recalibrat
     fitted = finished.results["models"]["raw/m"]["fits"][0]
     assert (fitted["tuned"], fitted["recalibrated"]) == ({"params.alpha": 1.0}, True)
     assert value(finished, "calibration_slope") == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("rows", [200, 201, 400])
+def test_an_extra_tree_sees_as_many_distinct_rows_as_it_may(rows):
+    train = sample(np.arange(rows, dtype=float)[:, None], np.arange(rows) % 2)
+    forest = diabfw.component("classifier", "extra_trees", max_samples=200)
+    drawn, counts = forest._draw(rows, np.random.RandomState(0))
+    assert (len(set(np.arange(rows)[drawn])), counts) == (200, 1)
+    # A tree that is grown in full gives each of its own rows its outcome.
+    one = fit("classifier", "extra_trees", train, max_samples=200, n_estimators=1)
+    assert (one.score(train.features) == train.outcome).sum() >= 200

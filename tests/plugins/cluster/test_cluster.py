@@ -95,6 +95,23 @@ def test_results_equal_the_local_ones_even_when_a_worker_is_killed(cluster):
     )
 
 
+def test_a_worker_that_joined_later_finishes_the_run_alone(cluster):
+    address, workers = cluster
+    (first,) = workers(1)
+    document = recipe(evaluation={"use": "kfold", "folds": 10, "repeats": 30})
+
+    class Relief:
+        @diabfw.hookimpl
+        def diabfw_progress(self, done, total):
+            if done and first.poll() is None:
+                first.kill()
+                first.wait()
+                workers(1)
+
+    remote = run(document, cohort(), scheduler=address, listeners=[Relief()])
+    assert remote.results == run(document, cohort()).results
+
+
 def test_a_single_split_is_shared_among_workers_and_a_failure_is_named(cluster):
     address, workers = cluster
     workers(2)
