@@ -69,14 +69,20 @@ def prepare(
         raise InputError(*error.faults, source=recipe.source) from None
 
 
-def _data_faults(error: RecipeError, frame: "pd.DataFrame | None") -> tuple[Fault, ...]:
+def _data_faults(error: RecipeError, frame: "pd.DataFrame | None") -> list[Fault]:
+    if error.data is None:
+        return []
+    faults = []
     try:
-        cohort = error.data and _load(error.data, error.evaluation, DataRequest(frame=frame))
-        if cohort and error.evaluation:
-            _split(error.evaluation, grouped(error.audits, cohort), 0, None)
+        cohort = _load(error.data, error.evaluation, DataRequest(frame=frame))
+        cohort = grouped(error.audits, cohort)
+        if not error.as_published:
+            faults += _giveaways(_audited(error.audits, cohort))
+        if error.evaluation:
+            _split(error.evaluation, cohort, 0, None)
     except InputError as found:
-        return found.faults
-    return ()
+        faults += found.faults
+    return faults
 
 
 def _prepare(recipe: Recipe, frame: "pd.DataFrame | None") -> Study:

@@ -206,6 +206,8 @@ def import_libraries(uses: Iterable[Use]) -> dict[str, str]:
                 importlib.import_module(module)
             except Exception as error:
                 why = f"{use.written} needs {module}, which cannot be imported: {error}"
+                if "libomp" in why:  # The boosters' wheels for macOS do not bring it.
+                    why = f"{use.written} needs OpenMP, which is missing; run `brew install libomp`"
                 raise InputError(Fault(use.path, why)) from error
             libraries.append(module.partition(".")[0])
     versions = {name: getattr(sys.modules[name], "__version__", "") for name in sorted(libraries)}

@@ -154,6 +154,7 @@ class RecipeError(InputError):
     data: Use | None = None
     evaluation: Use | None = None
     audits: tuple[Use, ...] = ()
+    as_published: bool = False
 
 
 def load_recipe(
@@ -299,6 +300,7 @@ def _build(parser: Parser, document: Document, protocol: Departures | None, labe
     if parser.faults or not (data and evaluation):
         error = RecipeError(*(_tidy(fault) for fault in parser.faults), source=label)
         error.data, error.evaluation, error.audits = data, evaluation, tuple(filter(None, audits))
+        error.as_published = protocol is not None
         raise error
     primary = settings.primary or next(iter(results))
     return Recipe(

@@ -195,3 +195,9 @@ def test_any_value_anywhere_is_accepted_or_refused_cleanly(key, anything):
         assert error.faults
     else:
         assert loaded.primary in loaded.results
+
+
+def test_a_mistyped_option_does_not_hide_what_the_audit_finds():
+    table = cohort().assign(told=lambda rows: rows.y + rows.x0 / 100)
+    with pytest.raises(diabfw.InputError, match=r"(?s)models\.m\.CC.*drop = \["):
+        diabfw.check(recipe({"use": "logistic", "CC": 1}), data=table)
