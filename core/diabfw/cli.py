@@ -1,5 +1,6 @@
 """The `diabfw` command. Every subcommand is a plugin, imported when it is used."""
 
+import io
 import os
 import sys
 import traceback
@@ -36,6 +37,10 @@ def diabfw() -> None:
 
 def main() -> None:
     """Exit with 0 when done, 2 when the user's input is wrong, and 1 for anything else."""
+    for stream in (sys.stdout, sys.stderr):
+        # Windows redirects output as cp1252, which lacks most of the world's letters.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
         registry.manager().hook.diabfw_own_process()
         sys.exit(diabfw.main(prog_name="diabfw", standalone_mode=False) or 0)

@@ -58,3 +58,19 @@ def test_compiled_code_is_kept_counted_and_cleared():
     assert any("_forward" in path.name for path in everything)
     cli("cache", "clear")
     assert not any(path.exists() for path in everything)
+
+
+@pytest.mark.parametrize("command", ["check", "run"])
+def test_output_that_is_redirected_as_cp1252_takes_chinese_headers(command, monkeypatch):
+    table = cohort().rename(columns={"x0": "年龄"}).assign(常数=1)
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    quick = ["--metrics-only"] * (command == "run")
+    assert r"\u5e38\u6570" in cli(command, saved(recipe(), table), *quick).stdout
+
+
+def test_a_missing_openmp_is_named_with_its_fix(tmp_path, monkeypatch):
+    (site := tmp_path / "site").mkdir()
+    (site / "lightgbm.py").write_text("raise OSError('Library not loaded: @rpath/libomp.dylib')")
+    monkeypatch.setenv("PYTHONPATH", str(site))
+    refused = cli("run", saved(recipe("lightgbm"), cohort()), status=2)
+    assert "lightgbm needs OpenMP, which is missing; run `brew install libomp`" in refused.stderr

@@ -5,6 +5,7 @@ import os
 import shutil
 import tempfile
 import zipfile
+from importlib import metadata
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
 
@@ -91,7 +92,9 @@ class PublicTable(TableDataset):
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=target.parent) as scratch:
-                downloader = pooch.HTTPDownloader(timeout=_SECONDS_TO_ANSWER)
+                # Zenodo limits the rate of the default agent of `requests`.
+                agent = {"User-Agent": f"diabfw/{metadata.version('diabfw')}"}
+                downloader = pooch.HTTPDownloader(timeout=_SECONDS_TO_ANSWER, headers=agent)
                 name = "archive.zip" if download.zipped else cls.file_name
                 got = pooch.retrieve(
                     download.url, download.sha256, name, scratch, downloader=downloader

@@ -49,7 +49,14 @@ def empty(monkeypatch, tmp_path):
 @pytest.fixture
 def serve(empty, tmp_path, monkeypatch):
     """Point a dataset's download at a file on a loopback server."""
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+
+    class Publisher(http.server.SimpleHTTPRequestHandler):
+        def do_GET(self):
+            if not self.headers["User-Agent"].startswith("diabfw/"):
+                return self.send_error(429)
+            return super().do_GET()
+
+    handler = functools.partial(Publisher, directory=tmp_path)
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
 
