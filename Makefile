@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# CatBoost has no build for Python 3.15 yet.
+PYTHON ?= python$(shell cat .python-version)
 VENV ?= .venv
 BIN := $(VENV)/bin
 
@@ -27,8 +28,7 @@ papers: install
 
 install: $(VENV)/.installed
 
-$(VENV)/.installed: pyproject.toml requirements.txt
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("diabfw needs Python 3.11 or later: make PYTHON=python3.12")'
+$(VENV)/.installed: .python-version pyproject.toml requirements.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --no-deps --requirement requirements.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
@@ -44,8 +44,8 @@ peers:
 	  $(PYTHON) -m venv .venv-$$name && .venv-$$name/bin/pip install --requirement benchmarks/peers/$$name.in || exit; \
 	done
 
-# Needs uv. One file pins every platform and each Python from 3.11.
-LOCK := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --no-header --no-annotate
+# One file pins every platform.
+LOCK := $(BIN)/uv pip compile pyproject.toml --quiet --universal --python-version $(shell cat .python-version) --no-header --no-annotate
 lock:
-	$(LOCK) --output-file requirements.txt
-	$(LOCK) --extra test --constraint requirements.txt --output-file requirements-test.txt
+	$(LOCK) --extra test --output-file requirements-test.txt
+	$(LOCK) --constraint requirements-test.txt --output-file requirements.txt
