@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 
 
 class StudyOptions(TypedDict, total=False):
-    data: "str | Path | pd.DataFrame | None"
+    data: str | Path | pd.DataFrame | None
     target: str | None
     positive: str | int | None
     negative: Sequence[str | int] | None
@@ -105,8 +105,9 @@ def assess(
     out: str | Path | None = None,
     overwrite: bool = False,
     inputs: Iterable[Path] = (),
-    tables: "Mapping[str, pd.DataFrame] | Callable[[Cohort], Mapping[str, pd.DataFrame]] | "
-    "None" = None,
+    tables: Mapping[str, pd.DataFrame]
+    | Callable[[Cohort], Mapping[str, pd.DataFrame]]
+    | None = None,
     before_writers: Callable[[Run, RunView], None] | None = None,
 ) -> Run:
     """Score a fitted model, unchanged, on every row of a cohort, and write a run's folder.

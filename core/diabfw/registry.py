@@ -4,7 +4,7 @@ import functools
 import re
 from collections.abc import Sequence
 from importlib import metadata
-from typing import TYPE_CHECKING, Any, TypeVar, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import attrs
 import pluggy
@@ -18,8 +18,6 @@ if TYPE_CHECKING:
 
     from diabfw.contracts.component import Component
 
-T = TypeVar("T")
-C = TypeVar("C", bound="Component")
 
 _GROUPS = KINDS | {"hooks": "diabfw.hooks", "command": "diabfw.commands", "api": "diabfw.api"}
 
@@ -75,7 +73,7 @@ def _attach(to: pluggy.PluginManager, entry: Entry) -> object:
     return plugin
 
 
-def register(plugin: T, name: str = "") -> T:
+def register[T](plugin: T, name: str = "") -> T:
     """Add a component's class, or an object that implements hooks, for this process alone.
 
     A class is named in snake case unless `name` is given, and replaces one registered under that
@@ -174,7 +172,7 @@ def find_entry(kinds: Sequence[str], name: str, *, ours_first: bool = False) -> 
     raise InputError(f"no {wanted} is called {name!r}. {advice}")
 
 
-def command(name: str) -> "click.Command":
+def command(name: str) -> click.Command:
     entry = find_entry(["command"], name)
     others = manager().get_plugins() - {_attach(manager(), entry)}
     for offered in manager().subset_hook_caller("diabfw_command", others)():
@@ -184,10 +182,10 @@ def command(name: str) -> "click.Command":
 
 
 @overload
-def component(kind: type[C], name: str, /, **options: object) -> C: ...
+def component[C: "Component"](kind: type[C], name: str, /, **options: object) -> C: ...
 @overload
-def component(kind: str, name: str, /, **options: object) -> "Component": ...
-def component(kind: type | str, name: str, /, **options: object) -> "Component":
+def component(kind: str, name: str, /, **options: object) -> Component: ...
+def component(kind: type | str, name: str, /, **options: object) -> Component:
     """Build a component by name, as a recipe would. This is how one plugin reaches another."""
     from diabfw.contracts.structuring import structure
 

@@ -1,15 +1,15 @@
 """The kinds of array that stages exchange."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating[Any]]
+type Floats = NDArray[np.floating[Any]]
 """An array of numbers."""
-Ints: TypeAlias = NDArray[np.integer[Any]]
+type Ints = NDArray[np.integer[Any]]
 """An array of whole numbers."""
-Bools: TypeAlias = NDArray[np.bool_]
+type Bools = NDArray[np.bool_]
 """An array of truth values."""
 
 

@@ -86,6 +86,6 @@ class Gate:
         """Without identifiers, or answers that few gave."""
         return text
 
-    def table(self, table: "pd.DataFrame") -> "pd.DataFrame":
+    def table(self, table: pd.DataFrame) -> pd.DataFrame:
         """Likewise, an analysis's table."""
         return table

@@ -3,12 +3,12 @@
 import functools
 import inspect
 from abc import ABC
+from annotationlib import Format, get_annotations
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import SimpleNamespace
 from typing import (
     ClassVar,
     Literal,
-    TypeAlias,
     get_args,
     get_type_hints,
 )
@@ -17,10 +17,10 @@ import attrs
 
 from diabfw.contracts.entries import API_VERSION
 from diabfw.contracts.hooks import implementations
-from diabfw.contracts.options import Values
+from diabfw.contracts.options import Values, unaliased
 from diabfw.contracts.state import State, from_state, to_state
 
-Irregularity: TypeAlias = Literal["missing", "categories", "weights", "follow-up"]
+type Irregularity = Literal["missing", "categories", "weights", "follow-up"]
 """What a component must say that it can take."""
 ANY_INPUT: frozenset[Irregularity] = frozenset({"missing", "categories"})
 """For `accepts`: any features. Weights and follow-up must each be named."""
@@ -75,8 +75,8 @@ class Component:
         for field in attrs.fields(attrs.resolve_types(cls)):  # type: ignore[arg-type,type-var]
             if field.type is None:
                 yield f"its option {field.name!r} needs a type, as in {field.name}: int = ..."
-        if not set(cls.accepts) <= set(get_args(Irregularity)):
-            yield f"accepts is a set of some of {get_args(Irregularity)}, not {cls.accepts!r}"
+        if not set(cls.accepts) <= set(known := get_args(Irregularity.__value__)):
+            yield f"accepts is a set of some of {known}, not {cls.accepts!r}"
         for name in ("imports", "environment", "files"):
             if isinstance(value := vars(cls).get(name), str):
                 yield f"{name} must be a tuple, as in {name} = ({value!r},)"
@@ -121,8 +121,10 @@ class Learner(Component, ABC):
         if cls.restore is not Learner.restore:
             return None
         fit = inspect.unwrap(cls.fit)
-        only_return = SimpleNamespace(__annotations__={"it": fit.__annotations__.get("return")})
-        kind: type = get_type_hints(only_return, fit.__globals__)["it"]
+        # The arguments' types may be imported only for checking.
+        returned = get_annotations(fit, format=Format.FORWARDREF).get("return")
+        only_return = SimpleNamespace(__annotations__={"it": returned})
+        kind: type = unaliased(get_type_hints(only_return, fit.__globals__)["it"])
         return kind
 
     @classmethod

@@ -79,10 +79,10 @@ class Features:
     def column(self, name: str) -> Column:
         return self.columns[self.names.index(name)]
 
-    def take(self, rows: Ints | Bools | slice) -> "Features":
+    def take(self, rows: Ints | Bools | slice) -> Features:
         return Features(self.values[rows], self.columns)
 
-    def select(self, positions: Iterable[int]) -> "Features":
+    def select(self, positions: Iterable[int]) -> Features:
         kept = list(positions)
         if kept == list(range(len(self.columns))):
             return self
@@ -118,7 +118,7 @@ class Sample:
     features: Features
     outcome: Ints = attrs.field(converter=read_only)
     groups: Ints = attrs.field(converter=read_only)
-    validation: "Sample | None" = None
+    validation: Sample | None = None
     """Rows set aside from the training rows, given only to a stage that stops early."""
     weight: Floats | None = attrs.field(default=None, converter=optional_weights)
     """Given only to a stage that accepts `"weights"`, as `relative_weights`, none of them 0."""
@@ -129,7 +129,7 @@ class Sample:
     def __len__(self) -> int:
         return len(self.outcome)
 
-    def take(self, rows: Ints | Bools) -> "Sample":
+    def take(self, rows: Ints | Bools) -> Sample:
         kept = self.features.take(rows), self.outcome[rows], self.groups[rows]
         return Sample(*kept, None, taken(self.weight, rows), taken(self.follow_up, rows))
 
@@ -260,7 +260,7 @@ class Cohort:
     def __len__(self) -> int:
         return len(self.outcome)
 
-    def setting_aside(self, names: Iterable[str]) -> "Cohort":
+    def setting_aside(self, names: Iterable[str]) -> Cohort:
         """Move these columns out of the predictors, where the dataset has not already."""
         wanted = [name for name in names if name not in self.aside.names]
         known = self.predictors.names
@@ -272,7 +272,7 @@ class Cohort:
         kept = self.predictors.select(n for n, name in enumerate(known) if name not in wanted)
         return attrs.evolve(self, predictors=kept, aside=side_by_side([self.aside, moved]))
 
-    def take(self, rows: Ints | Bools) -> "Cohort":
+    def take(self, rows: Ints | Bools) -> Cohort:
         by_row = ("outcome", "rows", "groups", "weight", "design", "follow_up")
         return attrs.evolve(
             self,
@@ -313,13 +313,13 @@ class Cohort:
         by_class = np.array([(1 - self.prevalence) / (1 - share), self.prevalence / share])
         return np.asarray(weight * by_class[self.outcome])
 
-    def for_audit(self) -> "Cohort":
+    def for_audit(self) -> Cohort:
         """With a case at any time as the outcome, since a leak knows nothing of the horizon."""
         if self.follow_up is None:
             return self
         return attrs.evolve(self, outcome=(self.follow_up.ended == 1).astype(np.int64))
 
-    def noting(self, *findings: Finding) -> "Cohort":
+    def noting(self, *findings: Finding) -> Cohort:
         return attrs.evolve(self, findings=(*self.findings, *findings))
 
 
@@ -348,7 +348,7 @@ class Predictions:
     weight: Floats = attrs.Factory(lambda self: np.ones(len(self.outcome)), takes_self=True)
     """1, except where the cohort has weights, follow-up or a `prevalence`."""
 
-    def take(self, rows: Ints | Bools | slice) -> "Predictions":
+    def take(self, rows: Ints | Bools | slice) -> Predictions:
         return Predictions(*(values[rows] for values in attrs.astuple(self, recurse=False)))
 
 
@@ -374,7 +374,7 @@ class Layout:
     by_site: bool = False
     """Whether each fold is a site."""
 
-    def take(self, rows: Ints | Bools | slice) -> "Layout":
+    def take(self, rows: Ints | Bools | slice) -> Layout:
         by_row = ("repeat", "fold", "groups", "design")
         return attrs.evolve(self, **{name: taken(getattr(self, name), rows) for name in by_row})
 
@@ -388,4 +388,4 @@ class Layout:
         """The rows of each fold, or of each repeat."""
         changes = (np.diff(self.repeat) != 0) | (by_fold & (np.diff(self.fold) != 0))
         edges = [0, *(np.flatnonzero(changes) + 1).tolist(), len(self.repeat)]
-        return list(map(slice, edges, edges[1:]))
+        return list(map(slice, edges, edges[1:], strict=False))

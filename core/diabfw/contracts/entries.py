@@ -36,10 +36,10 @@ class Entry:
     version: str = ""
     target: str = ""
     """Where its class is, as `module:Class`."""
-    given: "type[Component] | None" = None
+    given: type[Component] | None = None
     """Or the class itself. Its source cannot be watched, so its fits are never cached."""
 
-    def load(self) -> "type[Component]":
+    def load(self) -> type[Component]:
         """Its class. Raises `InputError` if that cannot be imported, or has a mistake."""
         return _load(self)
 
@@ -49,7 +49,7 @@ def broken(name: str, package: str, error: BaseException) -> InputError:
 
 
 @functools.cache
-def _load(entry: Entry) -> "type[Component]":
+def _load(entry: Entry) -> type[Component]:
     try:
         offered: type[Component] = entry.given or metadata.EntryPoint("", entry.target, "").load()
         if mistake := next(_mistakes(offered, entry.kind), ""):
@@ -59,7 +59,7 @@ def _load(entry: Entry) -> "type[Component]":
     return offered
 
 
-def _mistakes(offered: "type[Component]", kind: str) -> Iterator[str]:
+def _mistakes(offered: type[Component], kind: str) -> Iterator[str]:
     from diabfw.contracts.interfaces import INTERFACES
 
     for field in attrs.fields(offered) if attrs.has(offered) else ():

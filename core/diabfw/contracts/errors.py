@@ -15,7 +15,7 @@ class Fault:
     path: str
     message: str
 
-    def under(self, parent: str) -> "Fault":
+    def under(self, parent: str) -> Fault:
         joint = "." if parent and self.path and not self.path.startswith("[") else ""
         return Fault(f"{parent}{joint}{self.path}", self.message)
 

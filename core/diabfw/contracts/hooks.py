@@ -70,7 +70,7 @@ class Hooks:
         """Further top-level keys of a recipe, each with the attrs class that checks its table."""
 
     @hookspec
-    def diabfw_command(self) -> "click.Command | None":
+    def diabfw_command(self) -> click.Command | None:
         """A subcommand. Its module goes in the group `diabfw.commands`, under its name."""
 
     @hookspec
@@ -79,7 +79,7 @@ class Hooks:
 
     @hookspec(firstresult=True)
     def diabfw_run_folds(
-        self, work: "Work", scheduler: str | None, progress: Callable[[int], object]
+        self, work: Work, scheduler: str | None, progress: Callable[[int], object]
     ) -> Sequence[object] | None:
         """Do every share of the work somewhere, and give their results in any order.
 
@@ -88,7 +88,7 @@ class Hooks:
         """
 
     @hookspec(firstresult=True)
-    def diabfw_open_cache(self) -> "Store | None":
+    def diabfw_open_cache(self) -> Store | None:
         """Where to keep fits between runs. With `--no-cache` it is not asked."""
 
     @hookspec(firstresult=True)
@@ -100,11 +100,11 @@ class Hooks:
         files: Sequence[str],
         overwrite: bool,
         inputs: Sequence[Path],
-    ) -> "Staging | None":
+    ) -> Staging | None:
         """Asked before the work, with the arguments of `diabfw_kit.folders.Destination`."""
 
     @hookspec(firstresult=True)
-    def diabfw_censoring(self, rows: "Sample") -> "Censoring | None":
+    def diabfw_censoring(self, rows: Sample) -> Censoring | None:
         """Weights for rows that have follow-up, from those rows alone.
 
         It is asked for each fold's training rows, and for the whole cohort, to score it.
@@ -113,28 +113,28 @@ class Hooks:
     @hookspec(firstresult=True)
     def diabfw_interval(
         self,
-        metric: "Metric",
-        predictions: "Predictions",
-        layout: "Layout",
+        metric: Metric,
+        predictions: Predictions,
+        layout: Layout,
         parts: Sequence[slice],
         value: float,
     ) -> tuple[float, float] | None:
         """The 95% interval of `value`, the metric's mean over these `parts` of the rows."""
 
     @hookspec(firstresult=True)
-    def diabfw_gate(self, cohort: "Cohort") -> "Gate | None":
+    def diabfw_gate(self, cohort: Cohort) -> Gate | None:
         """What the record's text and every analysis's table must pass."""
 
     @hookspec(firstresult=True)
-    def diabfw_show(self, run: "Run") -> "Shown | None":
+    def diabfw_show(self, run: Run) -> Shown | None:
         """A run's summary, tables and figures, for a notebook."""
 
     @hookspec(firstresult=True)
-    def diabfw_write_table(self, folder: Path, name: str, table: "pd.DataFrame") -> Path | None:
+    def diabfw_write_table(self, folder: Path, name: str, table: pd.DataFrame) -> Path | None:
         """Keep an analysis's table in the run's folder, and say where."""
 
     @hookspec(firstresult=True)
-    def diabfw_read_table(self, folder: Path, name: str) -> "pd.DataFrame | None":
+    def diabfw_read_table(self, folder: Path, name: str) -> pd.DataFrame | None:
         """A table that `diabfw_write_table` kept."""
 
     @hookspec
@@ -142,7 +142,7 @@ class Hooks:
         """So many of a run's tasks, such as one model in one fold, are done. It starts at 0."""
 
     @hookspec
-    def diabfw_finished(self, run: "Run") -> None:
+    def diabfw_finished(self, run: Run) -> None:
         """The run is complete, and its folder written."""
 
 

@@ -5,11 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import (
     TYPE_CHECKING,
     ClassVar,
-    Generic,
 )
 
 import numpy as np
-from typing_extensions import TypeVar
 
 from diabfw.contracts.arrays import Bools, Floats
 from diabfw.contracts.component import Component
@@ -77,13 +75,7 @@ class Audit(Component, ABC):
     def examine(self, cohort: Cohort) -> Iterable[Finding]: ...
 
 
-OfFold = TypeVar("OfFold", default=object)
-
-
-OfModel = TypeVar("OfModel", default=object)
-
-
-class Analysis(Component, ABC, Generic[OfFold, OfModel]):
+class Analysis[OfFold = object, OfModel = object](Component, ABC):
     """Makes tables for the report, while the data and the fitted folds exist."""
 
     every_repeat: ClassVar[bool] = False
@@ -109,7 +101,7 @@ class Analysis(Component, ABC, Generic[OfFold, OfModel]):
     @abstractmethod
     def tables(
         self, run: RunView, of_folds: Sequence[OfFold], of_model: OfModel
-    ) -> "Mapping[str, pd.DataFrame]":
+    ) -> Mapping[str, pd.DataFrame]:
         """Each is kept with the run under its name. None may hold a patient's row."""
 
     def settled(self, run: RunView) -> Values:

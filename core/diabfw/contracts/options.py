@@ -2,11 +2,11 @@
 
 import operator
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import attrs
 
-Values: TypeAlias = Mapping[str, object]
+type Values = Mapping[str, object]
 """Plain TOML or JSON values whose keys are a plugin's own, such as its options."""
 
 _BOUNDS: dict[str, Callable[[Any, float], bool]] = {
@@ -49,3 +49,8 @@ def option(doc: str, default: object = attrs.NOTHING, **bounds: float) -> Any:
         metadata={"doc": doc, "bounds": bounds, "bounds in words": words},
         kw_only=True,
     )
+
+
+def unaliased(kind: Any) -> Any:
+    """What a `type` statement, or a chain of them, stands for."""
+    return unaliased(kind.__value__) if hasattr(kind, "__value__") else kind

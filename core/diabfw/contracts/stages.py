@@ -65,7 +65,7 @@ class DataRequest:
     """Columns to put in `Cohort.aside`, and to keep out of the predictors."""
     also: tuple[str, ...] = ()
     """Columns to put in `Cohort.aside` that may be predictors too."""
-    frame: "pd.DataFrame | None" = None
+    frame: pd.DataFrame | None = None
     """A table given in Python, to read in place of the dataset's file."""
     seed: int = 0
     """For a dataset that is drawn at random."""

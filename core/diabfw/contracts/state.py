@@ -4,23 +4,22 @@ import io
 import json
 import zipfile
 from collections.abc import Mapping
-from typing import IO, Any, TypeAlias, TypeVar, get_origin
+from typing import IO, Any, get_origin
 
 import attrs
 import cattrs
 import numpy as np
 
-State: TypeAlias = Mapping[str, object]
+from diabfw.contracts.options import unaliased
+
+type State = Mapping[str, object]
 """Arrays, bytes and JSON values, nested in tables and lists."""
 
-T = TypeVar("T")
 _INDEX = "state.json"
 
 
 def _is_array(kind: Any) -> bool:
-    origin = get_origin(kind) or kind
-    # NumPy 2.5 makes NDArray a `type` alias, whose value is the array type.
-    return np.ndarray in (origin, get_origin(getattr(origin, "__value__", None)))
+    return np.ndarray in (kind, get_origin(unaliased(kind)))
 
 
 _converter = cattrs.Converter(forbid_extra_keys=True)
@@ -41,7 +40,7 @@ def to_state(fitted: object) -> State:
     return state
 
 
-def from_state(state: object, kind: type[T]) -> T:
+def from_state[T](state: object, kind: type[T]) -> T:
     """The attrs object that `to_state` made this of."""
     return _converter.structure(state, kind)
 

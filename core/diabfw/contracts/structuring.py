@@ -2,10 +2,9 @@
 
 import math
 import types
-import typing
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, get_args, get_origin
 
 import attrs
 import cattrs
@@ -13,9 +12,7 @@ from cattrs.cols import mapping_structure_factory
 from cattrs.gen import make_dict_structure_fn, override
 
 from diabfw.contracts.errors import Fault, InputError, suggest
-from diabfw.contracts.options import Values
-
-T = TypeVar("T")
+from diabfw.contracts.options import Values, unaliased
 
 _NOUNS: dict[Any, str] = {
     bool: "true or false",
@@ -32,7 +29,7 @@ class Located(str):
     folder: Path
 
 
-def structure(kind: type[T], value: object) -> T:
+def structure[T](kind: type[T], value: object) -> T:
     """Build `kind` from TOML values, or raise an InputError with every fault."""
     try:
         return _converter.structure(value, kind)
@@ -64,7 +61,7 @@ def paths_in(value: Any) -> list[Path]:
     return [value] if isinstance(value, Path) else []
 
 
-def describe_option(field: "attrs.Attribute[object]") -> str:
+def describe_option(field: attrs.Attribute[object]) -> str:
     """What an option takes, in the words that its errors use."""
     return ", ".join(
         filter(None, [describe_type(field.type), field.metadata.get("bounds in words")])
@@ -72,6 +69,7 @@ def describe_option(field: "attrs.Attribute[object]") -> str:
 
 
 def describe_type(kind: Any) -> str:
+    kind = unaliased(kind)
     if get_origin(kind) is Literal:
         return " or ".join(f'"{choice}"' for choice in get_args(kind))
     if _is_union(kind):
@@ -86,7 +84,7 @@ def _wrong_type(value: object, kind: Any) -> ValueError:
 
 
 def _is_union(kind: Any) -> bool:
-    return get_origin(kind) in (types.UnionType, typing.Union)
+    return isinstance(kind, types.UnionType)
 
 
 def _made_from(origin: Any) -> Callable[[Any], bool]:
@@ -154,7 +152,7 @@ def _dict_hook(kind: Any) -> Callable[[Any, Any], Any]:
 
 
 def _class_hook(kind: type) -> Callable[[Any, Any], Any]:
-    def field_hook(field: "attrs.Attribute[Any]") -> Callable[[Any, Any], Any]:
+    def field_hook(field: attrs.Attribute[Any]) -> Callable[[Any, Any], Any]:
         # attrs stops at a class's first failed validator; run here, every field's is reported.
         def hook(value: object, _: Any) -> Any:
             built: Any = _converter.structure(value, field.type)  # type: ignore[arg-type]

@@ -5,7 +5,7 @@ import html
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol
 
 import attrs
 
@@ -23,7 +23,7 @@ from diabfw.contracts.stages import Classifier
 if TYPE_CHECKING:
     import pandas as pd
 
-Note: TypeAlias = Finding | Baseline | Comparison | Recalibration
+type Note = Finding | Baseline | Comparison | Recalibration
 
 
 @attrs.frozen(eq=False)
@@ -93,7 +93,7 @@ class Shown(Protocol):
     def summary(self) -> list[str]:
         """A few paragraphs."""
 
-    def tables(self) -> "Mapping[str, pd.DataFrame]": ...
+    def tables(self) -> Mapping[str, pd.DataFrame]: ...
 
     def figures(self) -> Mapping[str, Any]: ...
 
@@ -106,9 +106,9 @@ class Run:
     record: Record = attrs.field(repr=False)
     results: Mapping[str, Any] = attrs.field(repr=False)
     """The record as results.json holds it."""
-    table: "Callable[[str], pd.DataFrame | None]" = attrs.field(repr=False, eq=False)
+    table: Callable[[str], pd.DataFrame | None] = attrs.field(repr=False, eq=False)
     """Gives one of the analyses' tables by name, if the run has it."""
-    show: "Callable[[Run], Shown | None]" = attrs.field(
+    show: Callable[[Run], Shown | None] = attrs.field(
         default=lambda run: None, repr=False, eq=False
     )
 
@@ -119,7 +119,7 @@ class Run:
         return shown
 
     @property
-    def tables(self) -> "Mapping[str, pd.DataFrame]":
+    def tables(self) -> Mapping[str, pd.DataFrame]:
         """The report's tables by name, with each interval's ends in columns of their own."""
         return self._shown.tables()
 
@@ -141,7 +141,7 @@ class Run:
         return tomllib.loads((self.folder / "recipe.toml").read_text(encoding="utf-8"))
 
     @property
-    def metrics(self) -> "pd.DataFrame":
+    def metrics(self) -> pd.DataFrame:
         """A row for each model, the primary one first, and a column for each metric."""
         import pandas as pd
 
@@ -152,7 +152,7 @@ class Run:
         return pd.DataFrame.from_dict(table, orient="index", dtype=float)
 
     @property
-    def estimates(self) -> "pd.DataFrame":
+    def estimates(self) -> pd.DataFrame:
         """The `value`, `low` and `high` of each metric of each model and baseline."""
         import pandas as pd
 
@@ -167,7 +167,7 @@ class Run:
         return pd.DataFrame(rows.values(), index, ["value", "low", "high"], float)
 
     @property
-    def predictions(self) -> "pd.DataFrame":
+    def predictions(self) -> pd.DataFrame:
         """The content of predictions.csv."""
         import pandas as pd
 

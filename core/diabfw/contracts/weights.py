@@ -49,7 +49,7 @@ class FollowUp:
     weight: Floats | None = None
     """The runner's censoring weights: 0 for a row that was censored before the horizon."""
 
-    def __getitem__(self, rows: Ints | Bools | slice) -> "FollowUp":
+    def __getitem__(self, rows: Ints | Bools | slice) -> FollowUp:
         by_row = ("time", "ended", "setting", "weight")
         return attrs.evolve(self, **{name: taken(getattr(self, name), rows) for name in by_row})
 
@@ -84,7 +84,7 @@ class Design:
     units: Ints | None = None
     """Each row's sampling unit, numbered from 0 across strata; None where it is the patient."""
 
-    def __getitem__(self, rows: Ints | Bools | slice) -> "Design":
+    def __getitem__(self, rows: Ints | Bools | slice) -> Design:
         return Design(self.strata[rows], self.sizes, taken(self.units, rows))
 
     def together(self, groups: Ints) -> Ints:

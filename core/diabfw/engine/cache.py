@@ -6,14 +6,12 @@ import logging
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from diabfw.contracts.backends import Store
 from diabfw.contracts.state import State
-
-T = TypeVar("T")
 
 _log = logging.getLogger("diabfw")
 
@@ -45,7 +43,7 @@ def _source(package: str) -> str:
     return digest(path.read_bytes() for path in files or [Path(str(module.__file__))])
 
 
-def fetch(
+def fetch[T](
     store: Store,
     key: Iterable[object],
     code: Iterable[type],

@@ -1,7 +1,7 @@
 """A fitted graph: what scores new rows. It keeps no training rows of its own."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import attrs
 import numpy as np
@@ -70,7 +70,7 @@ class FittedStep:
 @attrs.frozen(eq=False)
 class FittedFeatures:
     name: str
-    inputs: "tuple[FittedFeatures, ...]"
+    inputs: tuple[FittedFeatures, ...]
     steps: tuple[FittedStep, ...]
     variables: tuple[str, ...] = ()
 
@@ -103,7 +103,7 @@ class FittedModel:
     features: FittedFeatures
     scorer: Scorer
     tuned: Mapping[str, Any] = attrs.Factory(dict)
-    further: "tuple[FittedModel, ...]" = ()
+    further: tuple[FittedModel, ...] = ()
     """The same model for each further draw of a step that asks for several."""
 
     def score(self, batch: Batch) -> Floats:
@@ -142,7 +142,7 @@ def _averaged(values: Sequence[Any]) -> Any:
 class FittedVote:
     name: str
     use: Use
-    members: "tuple[FittedResult, ...]"
+    members: tuple[FittedResult, ...]
     thresholds: tuple[float, ...]
     combiner: Combiner
 
@@ -155,7 +155,7 @@ class FittedVote:
             return checked_scores(combined, len(scores[0]))
 
 
-FittedResult: TypeAlias = FittedModel | FittedVote
+type FittedResult = FittedModel | FittedVote
 
 
 def rule_of(result: FittedResult) -> Rule | None:

@@ -62,7 +62,7 @@ class Made:
     failures: dict[str, str] = attrs.Factory(dict)
     model: FittedPredictor | None = None
 
-    def add(self, other: "Made") -> None:
+    def add(self, other: Made) -> None:
         for field, theirs in attrs.asdict(other, recurse=False).items():
             if isinstance(theirs, dict):
                 getattr(self, field).update(theirs)

@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import CancelledError
-from typing import TypeVar, get_args
+from typing import get_args
 
 import numpy as np
 
@@ -14,8 +14,6 @@ from diabfw.contracts.data import Features
 from diabfw.contracts.errors import InputError, StageError
 from diabfw.contracts.record import Part
 from diabfw.recipe.graph import Use
-
-T = TypeVar("T")
 
 _NOUNS = {"missing": "missing values", "categories": "unencoded categories"}
 
@@ -28,7 +26,7 @@ class _PlacedError(InputError):
 def blaming(use: Use) -> Iterator[None]:
     try:
         yield
-    except (StageError, CancelledError):
+    except StageError, CancelledError:
         raise
     except _PlacedError:
         raise
@@ -81,7 +79,7 @@ def acceptable(use: Use, features: Features) -> Features:
     return features
 
 
-def checked_fit(use: Use, fitted: T) -> T:
+def checked_fit[T](use: Use, fitted: T) -> T:
     promised = use.component._restored_as()
     if promised and type(fitted) not in (promised, *get_args(promised)):
         raise TypeError(f"its fit returned {type(fitted)}, but is annotated with {promised}")

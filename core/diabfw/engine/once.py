@@ -2,12 +2,10 @@
 
 import threading
 from collections.abc import Callable, Hashable
-from typing import Any, Generic, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
-class Once(Generic[T]):
+class Once[T]:
     def __init__(self, compute: Callable[[], T]) -> None:
         self._compute: Callable[[], T] | None = compute
         self._lock = threading.Lock()
@@ -25,6 +23,6 @@ class Memo:
     def __init__(self) -> None:
         self._cells: dict[Hashable, Once[Any]] = {}
 
-    def __call__(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def __call__[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         value: T = self._cells.setdefault(key, Once(compute))()
         return value

@@ -141,7 +141,7 @@ class FittedPredictor(Predictor):
         rule = self.cutoff, self.in_points, self.correction
         return Fit(repeat, fold, self.threshold, recalibrated, tuned, sentence, details, *rule)
 
-    def deciding_at(self, risk: float | None) -> "FittedPredictor":
+    def deciding_at(self, risk: float | None) -> FittedPredictor:
         """With the threshold at the last score whose risk is not above this, if it is given."""
         if risk is None:
             return self
@@ -154,7 +154,7 @@ class FittedPredictor(Predictor):
 
     def checked(
         self, use: Use | None, held_out: Predictions, layout: Layout, weight: Floats | None
-    ) -> "FittedPredictor":
+    ) -> FittedPredictor:
         """Recalibrated, if the held-out scores of fits like it show that they are not risks."""
         if self.is_checked or use is None or row_refusals(use, weights=weight is not None):
             return self
@@ -164,7 +164,7 @@ class FittedPredictor(Predictor):
 
     def recalibrated(
         self, use: Use | None, held_out: Predictions, weight: Floats | None
-    ) -> "FittedPredictor":
+    ) -> FittedPredictor:
         """With its risks fitted to the scores of rows that it was not fitted on."""
         if use is None:
             raise InputError("its scores are not risks, so the recipe needs a [calibration]")

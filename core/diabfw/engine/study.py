@@ -54,7 +54,7 @@ def prepare(
     *,
     as_published: bool | Collection[str] = False,
     data: Values | None = None,
-    frame: "pd.DataFrame | None" = None,
+    frame: pd.DataFrame | None = None,
     overrides: Values | None = None,
     only: Collection[str] | None = None,
 ) -> Study:
@@ -69,7 +69,7 @@ def prepare(
         raise InputError(*error.faults, source=recipe.source) from None
 
 
-def _data_faults(error: RecipeError, frame: "pd.DataFrame | None") -> list[Fault]:
+def _data_faults(error: RecipeError, frame: pd.DataFrame | None) -> list[Fault]:
     if error.data is None:
         return []
     faults = []
@@ -85,7 +85,7 @@ def _data_faults(error: RecipeError, frame: "pd.DataFrame | None") -> list[Fault
     return faults
 
 
-def _prepare(recipe: Recipe, frame: "pd.DataFrame | None") -> Study:
+def _prepare(recipe: Recipe, frame: pd.DataFrame | None) -> Study:
     also = tuple(name for use in recipe.analyses.values() for name in use.component.columns)
     request = DataRequest(also=also, frame=frame, seed=derive_seed(recipe.settings.seed, "data"))
     cohort = _load(recipe.data, recipe.evaluation, request)

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import attrs
 import numpy as np
@@ -37,7 +37,6 @@ from diabfw.engine.seeds import derive_seed
 from diabfw.engine.workshop import Workshop
 from diabfw.recipe.graph import FeatureSet, ModelNode, Result, Use, Vote
 
-T = TypeVar("T")
 Key = tuple[str, list[Use]]
 """What identifies a fit in the cache: its options, and the components whose code it runs."""
 
@@ -47,7 +46,7 @@ _ENOUGH_HELD_OUT = 500
 
 @attrs.frozen(eq=False)
 class InnerFold:
-    training: "TrainingSet"
+    training: TrainingSet
     held_out: Callable[[], Batch]
     positions: Ints
     """Of the held-out rows whose outcomes count."""
@@ -193,7 +192,7 @@ class TrainingSet:
         seed = derive_seed(self._recipe.settings.seed, self._place, name)
         return attrs.evolve(self._workshop.context, seed=seed)
 
-    def _cached(
+    def _cached[T](
         self,
         key: Key | None,
         make: Callable[[], T],
@@ -270,11 +269,11 @@ class TrainingSet:
         first, *further = (each._fit_here(model, tuned, keep) for each in draws)
         return attrs.evolve(first, further=tuple(further))
 
-    def _home(self, model: ModelNode) -> "TrainingSet":
+    def _home(self, model: ModelNode) -> TrainingSet:
         """The whole chain forgoes any validation rows, so that no step has learned from them."""
         return self._memo("fitting", self._set_validation_aside) if model.stops_early else self
 
-    def _for_draw(self, draw: int) -> "TrainingSet":
+    def _for_draw(self, draw: int) -> TrainingSet:
         """The same rows, with other seeds."""
         workshop = attrs.evolve(
             self._workshop, context=attrs.evolve(self._workshop.context, draw=draw)
@@ -308,7 +307,7 @@ class TrainingSet:
         steps = home._features(node)[0].steps
         return [step for step in steps if step.use.component.has_curves][-1].transformer.curves()
 
-    def _tracing_set(self, most_rows: int) -> "TrainingSet":
+    def _tracing_set(self, most_rows: int) -> TrainingSet:
         rows = self._rows()
         if len(rows) > most_rows:
             shares = [most_rows, len(rows) - most_rows]
@@ -318,7 +317,7 @@ class TrainingSet:
         workshop = attrs.evolve(self._workshop, tracing=True)
         return TrainingSet(workshop, lambda: rows, f"{self._place}/tracing")._set_validation_aside()
 
-    def _set_validation_aside(self) -> "TrainingSet":
+    def _set_validation_aside(self) -> TrainingSet:
         rows, share = self._rows(), self._recipe.settings.inner.validation
         seed = self._context("validation").seed
         aside = deal(rows.outcome, rows.groups, [1 - share, share], seed) == 1

@@ -42,7 +42,7 @@ def from_format_1(record: Record, folder: Path) -> Record:
         document, _ = read_document(folder / "recipe.toml")
         recipe = build_recipe(_Lenient(), dict(document), record.protocol == "as-published")
         results = [recipe.results[name] for name in record.models]
-    except (InputError, KeyError):  # Its figures still stand.
+    except InputError, KeyError:  # Its figures still stand.
         return record
     uses = [recipe.data, *recipe.before_split, recipe.decider, *recipe.metrics.values()]
     uses += [recipe.evaluation] * (record.validation is None)

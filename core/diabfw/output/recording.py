@@ -3,7 +3,7 @@
 import platform
 from collections.abc import Iterator, Mapping
 from importlib import metadata
-from typing import Any, TypeVar
+from typing import Any
 
 import attrs
 import numpy as np
@@ -25,8 +25,6 @@ from diabfw.engine.measuring import measure
 from diabfw.engine.partition import count_groups
 from diabfw.engine.study import Study
 from diabfw.recipe.graph import import_libraries, recorded
-
-T = TypeVar("T")
 
 
 def summarise(done: Evaluation) -> Record:
@@ -72,7 +70,7 @@ def brought_up_to_date(record: Record, done: Evaluation) -> Record:
     parts = {(part.path, part.name): part for part in done.ran}.values()
     ordered = sorted(parts, key=lambda part: (list(KINDS).index(part.kind), part.path))
 
-    def noted(kind: type[T]) -> tuple[T, ...]:
+    def noted[T](kind: type[T]) -> tuple[T, ...]:
         return tuple(note for note in done.notes if isinstance(note, kind))
 
     return attrs.evolve(

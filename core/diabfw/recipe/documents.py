@@ -6,13 +6,13 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from diabfw.contracts.errors import Fault, InputError, suggest
 from diabfw.contracts.options import Values
 from diabfw.contracts.structuring import Located
 
-Document: TypeAlias = dict[str, Any]
+type Document = dict[str, Any]
 
 LARGEST_RECIPE_BYTES = 1_000_000
 

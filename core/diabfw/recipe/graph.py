@@ -6,10 +6,9 @@ import json
 import os
 import sys
 from collections.abc import Iterable, Mapping
-from typing import Any, Generic, TypeAlias
+from typing import Any
 
 import attrs
-from typing_extensions import TypeVar
 
 from diabfw.contracts import record
 from diabfw.contracts.component import Component
@@ -20,11 +19,9 @@ from diabfw.contracts.record import Part
 from diabfw.contracts.structuring import plain, structure
 from diabfw.recipe.documents import assign
 
-C = TypeVar("C", bound=Component, default=Any)
-
 
 @attrs.frozen(eq=False)
-class Use(Generic[C]):
+class Use[C: Component = Any]:
     """A component with its options, and the place in the recipe that asks for it."""
 
     entry: Entry
@@ -45,7 +42,7 @@ class Use(Generic[C]):
     def environment(self) -> dict[str, str]:
         return {name: os.environ.get(name, "") for name in self.component.environment}
 
-    def with_options(self, options: Mapping[str, Any]) -> "Use":
+    def with_options(self, options: Mapping[str, Any]) -> Use:
         """The same component with other values at these dotted keys."""
         changed = assign(plain(self.component), options)
         return attrs.evolve(self, component=structure(type(self.component), changed))
@@ -73,13 +70,13 @@ def _text(value: object) -> str:
 @attrs.frozen(eq=False)
 class FeatureSet:
     name: str
-    inputs: "tuple[FeatureSet, ...]"
+    inputs: tuple[FeatureSet, ...]
     steps: tuple[Use, ...]
     variables: tuple[str, ...] = ()
     """Where a set starts from the table, the only ones that it takes."""
 
     @functools.cached_property
-    def lineage(self) -> "tuple[FeatureSet, ...]":
+    def lineage(self) -> "tuple[FeatureSet, ...]":  # noqa: UP037 (attrs reads it at once)
         """This set and all that it derives from, each once, inputs first."""
         return (*dict.fromkeys(node for each in self.inputs for node in each.lineage), self)
 
@@ -115,7 +112,7 @@ class ModelNode:
         return (self.features,)
 
     @property
-    def lineage(self) -> "tuple[Node, ...]":
+    def lineage(self) -> tuple[Node, ...]:
         return (*self.features.lineage, self)
 
     def all_uses(self) -> list[Use]:
@@ -133,7 +130,7 @@ class ModelNode:
     def gives_risk(self) -> bool:
         return bool(self.use.component.gives_risk) and not self.features.resamplers()
 
-    def candidate(self, options: Mapping[str, Any]) -> "ModelNode":
+    def candidate(self, options: Mapping[str, Any]) -> ModelNode:
         """This model with those options, and nothing left to tune."""
         return attrs.evolve(self, use=self.use.with_options(options), space={}, tuner=None)
 
@@ -144,11 +141,11 @@ class ModelNode:
 @attrs.frozen(eq=False)
 class Vote:
     name: str
-    inputs: "tuple[Result, ...]"
+    inputs: tuple[Result, ...]
     use: Use
 
     @functools.cached_property
-    def lineage(self) -> "tuple[Node, ...]":
+    def lineage(self) -> "tuple[Node, ...]":  # noqa: UP037 (attrs reads it at once)
         return (*nodes_of(self.inputs), self)
 
     @property
@@ -156,8 +153,8 @@ class Vote:
         return bool(self.use.component.gives_risk) and all(each.gives_risk for each in self.inputs)
 
 
-Result: TypeAlias = ModelNode | Vote
-Node: TypeAlias = FeatureSet | ModelNode | Vote
+type Result = ModelNode | Vote
+type Node = FeatureSet | ModelNode | Vote
 
 
 def uses_of(node: Node) -> tuple[Use, ...]:

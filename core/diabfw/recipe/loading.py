@@ -79,7 +79,7 @@ class Recipe:
     def leaks(self) -> Leaks:
         return self.settings.leaks or Leaks()
 
-    def only(self, names: Collection[str], *, members: bool = True) -> "Recipe":
+    def only(self, names: Collection[str], *, members: bool = True) -> Recipe:
         """This recipe with just these results and their members, which do not change."""
         kept = {name: self.results[name] for name in names}
         inner = [n for n in nodes_of(kept.values()) if members and isinstance(n, ModelNode | Vote)]

@@ -4,7 +4,7 @@ import functools
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import attrs
 
@@ -14,8 +14,6 @@ from diabfw.contracts.options import Values
 from diabfw.contracts.structuring import structure
 from diabfw.recipe.documents import Document
 from diabfw.recipe.graph import FeatureSet, ModelNode, Result, Use, Vote
-
-T = TypeVar("T")
 
 STEP_KINDS = ("preprocessor", "resampler", "extractor")
 MOST_NODES = 500
@@ -43,14 +41,14 @@ class Parser:
     def fault(self, path: str, message: str) -> None:
         self.faults.append(Fault(path, message))
 
-    def attempt(self, path: str, action: Callable[..., T], *arguments: Any) -> T | None:
+    def attempt[T](self, path: str, action: Callable[..., T], *arguments: Any) -> T | None:
         try:
             return action(*arguments)
         except InputError as error:
             self.faults += error.under(path)
             return None
 
-    def read(self, kind: type[T], value: object, path: str) -> T | None:
+    def read[T](self, kind: type[T], value: object, path: str) -> T | None:
         return self.attempt(path, structure, kind, value)
 
     def names(self, value: object, path: str) -> tuple[str, ...] | None:
@@ -102,7 +100,7 @@ class Parser:
         return complete([self.use(STEP_KINDS, t, f"{path}[{n}]") for n, t in enumerate(listed)])
 
 
-def complete(parts: Iterable[T | None]) -> tuple[T, ...] | None:
+def complete[T](parts: Iterable[T | None]) -> tuple[T, ...] | None:
     """All the parts, or None where one has a fault."""
     listed = list(parts)
     whole = tuple(part for part in listed if part is not None)
@@ -149,7 +147,7 @@ class GraphBuilder:
             return None  # That model's `features` key already has a fault.
         return self._resolve("ensembles", name, asked_by, self.results, self._build_vote)
 
-    def _resolve(
+    def _resolve[T](
         self,
         section: str,
         name: str,
@@ -209,7 +207,7 @@ class GraphBuilder:
         space = self._space(table, use, path) if use else None
         tuner = None
         if "tune" in table:
-            search = parser.read(Document, table.get("search", {}), f"{path}.search") or {}
+            search = parser.read(dict[str, Any], table.get("search", {}), f"{path}.search") or {}
             tuner = parser.use(
                 ["tuner"], {"use": parser.defaults.tuner, **search}, f"{path}.search"
             )
@@ -223,7 +221,7 @@ class GraphBuilder:
             if key in table and use and key not in use.table()
         }
         rule = (
-            parser.read(Document, own["decision"], f"{path}.decision")
+            parser.read(dict[str, Any], own["decision"], f"{path}.decision")
             if "decision" in own
             else None
         )
@@ -248,7 +246,7 @@ class GraphBuilder:
         """The values to try for each option, each checked as the option itself would be."""
         parser, before = self._parser, len(self._parser.faults)
         path = f"{path}.tune"
-        asked = dict(_dotted(parser.read(Document, table.get("tune", {}), path) or {}))
+        asked = dict(_dotted(parser.read(dict[str, Any], table.get("tune", {}), path) or {}))
         space = parser.read(dict[str, tuple[Any, ...]], asked, path) or {}
         for key, values in space.items():
             for value in values:

@@ -101,11 +101,8 @@ def _pairwise(left: Floats, right: Floats, weight: Floats) -> Floats:
     a, has_a = weight[:, None] * a, weight[:, None] * has_a
     count, sum_a, sum_b = has_a.T @ has_b, a.T @ has_b, has_a.T @ b
     spread = (count * (squares.T @ has_b) - sum_a**2) * (count * (has_a.T @ (b * b)) - sum_b**2)
-    return np.where(
-        (rows >= FEWEST_FOR_A_MEAN) & (spread > 0),
-        (count * (a.T @ b) - sum_a * sum_b) / np.sqrt(spread),
-        np.nan,
-    )
+    found = (count * (a.T @ b) - sum_a * sum_b) / np.sqrt(spread)
+    return np.asarray(np.where((rows >= FEWEST_FOR_A_MEAN) & (spread > 0), found, np.nan))
 
 
 @attrs.frozen

@@ -24,7 +24,7 @@ def diabfw_defaults() -> Defaults:
 
 
 @hookimpl
-def diabfw_gate(cohort: "Cohort") -> "Gate":
+def diabfw_gate(cohort: Cohort) -> Gate:
     from diabfw_kit.gate.cohort import Gate
 
     return Gate(cohort)
@@ -35,7 +35,7 @@ def _path(folder: Path, name: str) -> Path:
 
 
 @hookimpl
-def diabfw_write_table(folder: Path, name: str, table: "pd.DataFrame") -> Path:
+def diabfw_write_table(folder: Path, name: str, table: pd.DataFrame) -> Path:
     if _path(folder, name).exists():
         raise ValueError(f"another analysis has made a table called {name!r}")
     write_table(_path(folder, name), table)
@@ -43,5 +43,5 @@ def diabfw_write_table(folder: Path, name: str, table: "pd.DataFrame") -> Path:
 
 
 @hookimpl
-def diabfw_read_table(folder: Path, name: str) -> "pd.DataFrame | None":
+def diabfw_read_table(folder: Path, name: str) -> pd.DataFrame | None:
     return read_table(_path(folder, name)) if _path(folder, name).is_file() else None

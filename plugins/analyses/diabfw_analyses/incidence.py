@@ -84,7 +84,7 @@ class Incidence(Analysis):
         )
         cuts = cuts[[edge - 1 for edge in edges[1:-1]]]
         shown, place = [f"{100 * cut:g}%" for cut in cuts], np.searchsorted(cuts, risks, "right")
-        for number in np.unique(place) if np.ptp(place) else ():
+        for number in np.unique(place).tolist() if np.ptp(place) else ():
             label = " to ".join(shown[max(number - 1, 0) : number + 1])
             label = (
                 f"under {label}" if not number else label + " or more" * int(number == len(cuts))

@@ -1,7 +1,6 @@
 """Unpenalised regressions of the outcome, with each slope's variance."""
 
 import math
-from typing import TypeAlias
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from diabfw_kit.variance import Spread, layout_of, spread_of
 _FAINT_RIDGE = 1e-6
 _WIDEST_ERROR = 5.0  # On the log scale; beyond it, the classes are as good as separated.
 
-Slopes: TypeAlias = list[tuple[float, Spread] | None]
+type Slopes = list[tuple[float, Spread] | None]
 """None for one that cannot be estimated."""
 
 

@@ -56,7 +56,7 @@ def _thirds(values: Floats) -> tuple[float, ...]:
     low, *cuts, high = np.quantile(known, [0.1, 1 / 3, 2 / 3, 0.9]) if len(known) else np.zeros(4)
     if high == low:
         return (
-            (float(f"{low + round_step(known.std() / 10):.2g}"),)
+            (float(f"{low + round_step(float(known.std()) / 10):.2g}"),)
             if len(known) and known.std()
             else ()
         )
@@ -122,7 +122,7 @@ class Subgroups(Analysis):
             if run.layout.by_site and name in cohort.aside.names[:1] and not column.levels:
                 codes, place = np.unique(values, return_inverse=True)
                 column, values = (
-                    Column(name, "category", tuple(map(column.show, codes))),
+                    Column(name, "category", tuple(map(column.show, codes.tolist()))),
                     1.0 * place,
                 )
             yield (

@@ -43,7 +43,7 @@ def _spike(values: Floats, own: Bools) -> tuple[float, int, int, float] | None:
     if min(abs(value - centre) for centre in centres) > max(0.15 * rest.std(), nearest / 2):
         return None
     at, distance = values == value, np.abs(values - value)
-    reach = np.sort(distance[~at])[min(max(40, hits), np.sum(~at) - 1)]
+    reach = np.sort(distance[~at])[min(max(40, hits), int(np.sum(~at)) - 1)]
     beside = ~at & (distance <= reach)
     others = int(np.sum(at & ~own))
     usual = np.array([np.sum(side & beside) for side in (own, ~own)]) / len(set(values[beside]))

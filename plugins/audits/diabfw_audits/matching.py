@@ -21,7 +21,7 @@ def _chance_of_such_balance(values: Floats, outcome: Ints) -> float:
     if rarer < 20:
         return 1.0
     edges = np.unique(
-        np.quantile(values, np.linspace(0, 1, min(rarer // 5, 20) + 1), method="lower")
+        np.quantile(values, np.linspace(0, 1, min(int(rarer) // 5, 20) + 1), method="lower")
     )
     table = np.bincount(
         2 * np.searchsorted(edges[:-1], values, "left") + outcome, minlength=2 * len(edges)

@@ -82,7 +82,7 @@ def _with_copies(features: Features, known: Ints) -> Ints | None:
     distinct = features.take(np.unique(pattern, return_index=True)[1])
     first, second = _links(distinct, np.arange(len(distinct)), _LIKELY_GAP)
     mutual = np.isin(first * len(distinct) + second, second * len(distinct) + first)
-    largest = max(_LARGEST_GROUP * len(known), np.unique_counts(known).counts.max())
+    largest = max(_LARGEST_GROUP * len(known), int(np.unique_counts(known).counts.max()))
     for sets in _widening(distinct, first[mutual], second[mutual]):
         is_linked, alone = np.bincount(sets)[sets] > 1, len(distinct) + np.arange(len(pattern))
         wider = join_groups(known, np.where(is_linked[pattern], sets[pattern], alone))

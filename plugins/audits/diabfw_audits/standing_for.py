@@ -26,7 +26,7 @@ def _unreached(values: Floats, is_ordered: bool, followed: FollowUp) -> int:
     if not is_ordered:  # Small levels would be sorted by their luck.
         large = np.flatnonzero(counts[0] * reaches.mean() >= 5)
         orders = [large[np.argsort((counts[1] / counts[0])[large])]]
-    rows, reaching, horizons = np.hstack([counts[:, order].cumsum(axis=1) for order in orders])
+    rows, reaching, horizons = np.hstack([np.cumsum(counts[:, order], axis=1) for order in orders])
     # The very old dwindle away at a steady rate; those who entered late are cut off before it.
     steady = rows * np.exp(-(rows - reaching) / horizons.clip(1e-9))
     is_cut_off = (steady >= 8 + 3 * reaching) | (rows >= _LARGE_SHARE * len(values))

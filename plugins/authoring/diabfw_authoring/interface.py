@@ -53,8 +53,8 @@ def _definitions(body: list[ast.stmt]) -> dict[str, Definition]:
     for node, following in itertools.pairwise([*body, ast.Pass()]):
         if isinstance(node, ast.ClassDef | ast.FunctionDef):
             found[node.name] = node, ast.get_docstring(node) or ""
-        elif isinstance(node, ast.Assign | ast.AnnAssign):
-            target = node.target if isinstance(node, ast.AnnAssign) else node.targets[0]
+        elif isinstance(node, ast.Assign | ast.AnnAssign | ast.TypeAlias):
+            target = next(ast.iter_child_nodes(node))
             found[ast.unparse(target)] = node, ast.get_docstring(ast.Module([following], [])) or ""
     return {name: each for name, each in found.items() if re.match("[a-zA-Z]|__init__", name)}
 
@@ -67,21 +67,17 @@ def _read(module: str) -> dict[str, Definition]:
 def _signature(name: str, node: ast.stmt) -> str:
     if isinstance(node, ast.ClassDef):
         parents = [each for each in map(ast.unparse, node.bases) if each != "ABC"]
-        return f"class {name}({', '.join(parents)})".removesuffix("()")
+        generic = f"[{', '.join(map(ast.unparse, node.type_params))}]".removesuffix("[]")
+        return f"class {name}{generic}({', '.join(parents)})".removesuffix("()")
     if isinstance(node, ast.FunctionDef) and node.returns:
         if "property" in "".join(map(ast.unparse, node.decorator_list)):
             return f"{name}: {ast.unparse(node.returns)}"
         arguments = re.sub(r"^(self|cls)(, )?", "", ast.unparse(node.args))
         return f"{name}({arguments}) -> {ast.unparse(node.returns)}"
-    if isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation) != "TypeAlias":
+    if isinstance(node, ast.AnnAssign):
         default = f" = {ast.unparse(node.value)}" if isinstance(node.value, ast.Constant) else ""
         return f"{name}: {ast.unparse(node.annotation)}{default}"
     return name
-
-
-def _code(name: str, node: ast.stmt) -> str:
-    """Without the quotes around a type that is imported only for checking."""
-    return re.sub(r"(?<=: |> )'([^']*)'", r"\1", _signature(name, node))
 
 
 def _prose(doc: str) -> Iterator[str]:
@@ -93,13 +89,14 @@ def _members(node: ast.ClassDef, *, every: bool) -> Iterator[str]:
     for name, (member, doc) in _definitions(node.body).items():
         if doc or every or name == "__init__":
             required = "abstractmethod" in map(ast.unparse, getattr(member, "decorator_list", ()))
-            yield f"- `{_code(name, member)}`{' (define this)' * required} {' '.join(doc.split())}"
+            line = f"- `{_signature(name, member)}`{' (define this)' * required}"
+            yield f"{line} {' '.join(doc.split())}"
 
 
 def _entry(module: str, prefix: str, name: str, definition: Definition) -> Iterator[str]:
     node, doc = definition
     yield f"### `{prefix}{name}`"
-    if (code := _code(name, node)) not in (name, f"class {name}"):
+    if (code := _signature(name, node)) not in (name, f"class {name}"):
         yield f"```python\n{textwrap.fill(code, 100, subsequent_indent='    ')}\n```"
     yield from _prose(doc)
     # A contract's every member is public. Elsewhere, only those with a docstring are.

@@ -1,9 +1,8 @@
 """A JSON Schema of recipes, from the same classes that check them."""
 
 import types
-import typing
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any, Literal, TypeAliasType, get_args, get_origin
 
 import attrs
 
@@ -42,18 +41,20 @@ class _Builder:
         ]
 
     def of_type(self, kind: Any, bounds: Schema) -> Schema:
+        if kind == diabfw.Values:
+            return {"type": "object"}
+        if isinstance(kind, TypeAliasType):
+            return self.of_type(kind.__value__, bounds)
         origin, arguments = get_origin(kind), get_args(kind)
         if origin is Literal:
             return {"enum": list(arguments)}
-        if origin in (types.UnionType, typing.Union):
+        if origin is types.UnionType:
             members = [
                 self.of_type(each, bounds) for each in arguments if each is not types.NoneType
             ]
             return {"anyOf": members} if members[1:] else members[0]
         if origin is tuple:
             return {"type": "array", "items": self.of_type(arguments[0], bounds)}
-        if kind == diabfw.Values:
-            return {"type": "object"}
         if origin is dict:
             return {
                 "type": "object",

@@ -143,10 +143,10 @@ def _has_workers(client: Any, address: str) -> bool:
         raise StageError(f"lost the scheduler at {address}: {error}") from error
 
 
-def _result(future: "concurrent.futures.Future[object]", address: str) -> object:
+def _result(future: concurrent.futures.Future[object], address: str) -> object:
     try:
         return future.result()
-    except (InputError, StageError):
+    except InputError, StageError:
         raise
     except Exception as error:
         raise StageError(

@@ -7,7 +7,7 @@ import diabfw
 
 @diabfw.hookimpl
 def diabfw_run_folds(
-    work: "diabfw.Work", scheduler: str | None, progress: Callable[[int], object]
+    work: diabfw.Work, scheduler: str | None, progress: Callable[[int], object]
 ) -> list[object] | None:
     if scheduler is None:
         return None

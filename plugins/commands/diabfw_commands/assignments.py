@@ -16,7 +16,7 @@ def parse_assignments(assignments: Collection[str]) -> dict[str, Any]:
         values.pop(key, None)
         try:
             values[key] = tomllib.loads(f"value = {text}")["value"]
-        except (tomllib.TOMLDecodeError, RecursionError):
+        except tomllib.TOMLDecodeError, RecursionError:
             # A shell strips the quotes from primary="raw/lr".
             values[key] = text
             if not equals or not text or text[0] in "[{\"'":

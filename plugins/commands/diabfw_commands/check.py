@@ -11,7 +11,7 @@ from diabfw import hookimpl
 from diabfw_commands.run import study_options
 
 
-def _weighting(study: "diabfw.Study") -> Iterator[str]:
+def _weighting(study: diabfw.Study) -> Iterator[str]:
     cohort = study.cohort
     if study.censoring:
         yield textwrap.fill(study.censoring, 100)

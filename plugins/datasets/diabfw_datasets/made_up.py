@@ -32,9 +32,9 @@ class _MadeUp(TableDataset):
 
     @staticmethod
     @abstractmethod
-    def frame() -> "pd.DataFrame": ...
+    def frame() -> pd.DataFrame: ...
 
-    def read(self, request: DataRequest) -> "RawTable":
+    def read(self, request: DataRequest) -> RawTable:
         from diabfw_kit.tables.files import from_frame
 
         return from_frame(self.frame())
@@ -52,7 +52,7 @@ class MadeUpCohort(_MadeUp):
     }
 
     @staticmethod
-    def frame() -> "pd.DataFrame":
+    def frame() -> pd.DataFrame:
         import pandas as pd
 
         random, rows = np.random.default_rng(0), 6000
@@ -96,7 +96,7 @@ class MadeUpSurvey(_MadeUp):
     _FILES: ClassVar = {"BMX_J": ["BMXBMI", "BMXWAIST"], "DIQ_J": ["DIQ010"], "GHB_J": ["LBXGH"]}
 
     @staticmethod
-    def frame() -> "pd.DataFrame":
+    def frame() -> pd.DataFrame:
         import pandas as pd
 
         random, rows = np.random.default_rng(0), 6000

@@ -45,7 +45,7 @@ def data_folder() -> Path:
 @functools.lru_cache(maxsize=4)
 def _read_once(
     path: Path, _modified: int, wanted: tuple[str, ...], encoding: str | None
-) -> "RawTable":
+) -> RawTable:
     """`diabfw reproduce` loads a table once for each seed, and Dryad's workbook takes seconds."""
     from diabfw_kit.tables.files import read_table
 
@@ -110,10 +110,10 @@ class PublicTable(TableDataset):
         return target
 
     @classmethod
-    def _read(cls, path: Path) -> "RawTable":
+    def _read(cls, path: Path) -> RawTable:
         return _read_once(path, path.stat().st_mtime_ns, tuple(cls.units), cls.text_encoding)
 
-    def read(self, request: DataRequest) -> "RawTable":
+    def read(self, request: DataRequest) -> RawTable:
         # A run never reaches the network: only `diabfw datasets fetch` does.
         if not self.location().is_file():
             raise InputError(self.absence())

@@ -26,7 +26,7 @@ class OwnTable(TableDataset):
         check_encoding(self.encoding)
         super().__attrs_post_init__()
 
-    def read(self, request: DataRequest) -> "RawTable":
+    def read(self, request: DataRequest) -> RawTable:
         from diabfw_kit.tables.files import read_table
 
         if self.path is None:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 import attrs
 import numpy as np
@@ -11,7 +11,7 @@ import diabfw
 from diabfw import ANY_ROWS, Analysis, Floats, FoldView, Metric, RunView, option
 from diabfw_kit.frames import Tables, cells_of, tables
 
-Fits: TypeAlias = dict[int, tuple[Floats, list[str]]]
+type Fits = dict[int, tuple[Floats, list[str]]]
 """By the most variables allowed, the test rows' risks and the variables that were chosen."""
 
 _REGRESSION = "diabfw:regression"
@@ -37,7 +37,8 @@ class Parsimony(Analysis[Fits, object]):
     accepts: ClassVar = ANY_ROWS
 
     def of_fold(self, fold: FoldView) -> Fits:
-        test, fits = fold.cohort.predictors.take(fold.split.test), Fits()
+        test = fold.cohort.predictors.take(fold.split.test)
+        fits: Fits = {}
         if not len(fold.split.train):
             return fits
         # One search ranks them, and the smaller fits are spared the other columns.

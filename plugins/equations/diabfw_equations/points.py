@@ -49,7 +49,7 @@ class _Question:
     values: Bools
 
     @classmethod
-    def of(cls, column: Column, given: Floats, weight: Floats, people: People) -> "_Question":
+    def of(cls, column: Column, given: Floats, weight: Floats, people: People) -> _Question:
         known, weights = present(given, weight)
         if column.kind == "number":
             usual, cuts = median(known, weights), _round_cuts(known, weights)

@@ -41,7 +41,7 @@ class Search:
         )
         so_far = self.target[chosen] @ np.linalg.solve(across[:, chosen], self.target[chosen])
         is_new = self._allowed(chosen) & (spread > 1e-9 * np.diag(self.products))
-        return np.where(is_new, so_far + left**2 / spread.clip(1e-300), -np.inf)
+        return np.asarray(np.where(is_new, so_far + left**2 / spread.clip(1e-300), -np.inf))
 
     def _sets_of_terms(self) -> list[list[int]]:
         """A beam search."""

@@ -34,7 +34,7 @@ class Problem:
     """The `quadratic` by which the evidence was weighed."""
 
     @classmethod
-    def of(cls, terms: Sequence[Terms], outcome: Ints, weight: Floats) -> "Problem":
+    def of(cls, terms: Sequence[Terms], outcome: Ints, weight: Floats) -> Problem:
         parts = [each.values @ basis for each in terms for basis in (each.straight, each.bends)]
         place = np.repeat(np.arange(len(parts)), [part.shape[1] for part in parts])
         design, is_bend = np.hstack([np.empty((len(outcome), 0)), *parts]), place % 2 == 1

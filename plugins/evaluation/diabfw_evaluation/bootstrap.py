@@ -83,8 +83,8 @@ def _moved(held_out: Estimate, value: float, limits: tuple[float, float]) -> Est
     value = float(np.clip(value, *limits))
     if held_out.value is None or held_out.low is None or held_out.high is None:
         return Estimate(value, None, None)
-    bounds = np.clip(np.array([held_out.low, held_out.high]) + value - held_out.value, *limits)
-    return Estimate(value, *bounds.tolist())
+    low, high = np.clip(np.array([held_out.low, held_out.high]) + value - held_out.value, *limits)
+    return Estimate(value, float(low), float(high))
 
 
 @attrs.frozen

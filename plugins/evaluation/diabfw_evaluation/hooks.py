@@ -38,9 +38,9 @@ def diabfw_defaults() -> Defaults:
 
 @hookimpl
 def diabfw_interval(
-    metric: "Metric",
-    predictions: "Predictions",
-    layout: "Layout",
+    metric: Metric,
+    predictions: Predictions,
+    layout: Layout,
     parts: Sequence[slice],
     value: float,
 ) -> tuple[float, float] | None:
@@ -50,7 +50,7 @@ def diabfw_interval(
 
 
 @hookimpl
-def diabfw_censoring(rows: "Sample") -> "Censoring":
+def diabfw_censoring(rows: Sample) -> Censoring:
     from diabfw_evaluation.censoring import censoring_of
 
     return censoring_of(rows)

@@ -36,7 +36,7 @@ class Brier(_Mean):
     """The mean squared difference between risk and outcome."""
 
     def of_rows(self, predictions: Predictions) -> Floats:
-        return (predictions.risk - predictions.outcome) ** 2
+        return np.asarray((predictions.risk - predictions.outcome) ** 2)
 
 
 @attrs.frozen

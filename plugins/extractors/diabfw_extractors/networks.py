@@ -31,7 +31,7 @@ class Dense(_BuiltIn):
         if isinstance(self.dropout, tuple) and len(self.dropout) != len(self.layers):
             raise ValueError(f"dropout has {len(self.dropout)} rates for {len(self.layers)} layers")
 
-    def build(self) -> "nn.Module":
+    def build(self) -> nn.Module:
         from diabfw_extractors import modules
 
         rates = (
@@ -51,7 +51,7 @@ class Cnn(_BuiltIn):
     dense: tuple[int, ...] = option("Units in each dense layer after them.", (), **_SIZE)
     dropout: float = option("The rate after each dense layer, or before the output.", 0.5, **_RATE)
 
-    def build(self) -> "nn.Module":
+    def build(self) -> nn.Module:
         from diabfw_extractors import modules
 
         return modules.Cnn(self.filters, self.dense, self.dropout)
@@ -68,7 +68,7 @@ class Lstm(_BuiltIn):
     dropout: float = option("The rate before the output.", 0.5, **_RATE)
     activation: Literal["tanh", "sigmoid"] = option("Of the LSTM's cell and output.", "tanh")
 
-    def build(self) -> "nn.Module":
+    def build(self) -> nn.Module:
         from diabfw_extractors import modules
 
         return modules.Lstm((), self.units, self.dropout, self.activation == "sigmoid")
@@ -83,7 +83,7 @@ class CnnLstm(Lstm):
 
     filters: tuple[int, ...] = option("Filters in each convolution.", (64, 128, 128), **_SIZE)
 
-    def build(self) -> "nn.Module":
+    def build(self) -> nn.Module:
         return super().build().clone(filters=self.filters)
 
     def describe(self) -> str:
@@ -103,7 +103,7 @@ class TransformerNetwork(_BuiltIn):
         if self.width % self.heads:
             raise ValueError(f"heads ({self.heads}) must divide width ({self.width})")
 
-    def build(self) -> "nn.Module":
+    def build(self) -> nn.Module:
         from diabfw_extractors import modules
 
         return modules.Attention(self.width, self.heads, self.blocks, self.dropout)

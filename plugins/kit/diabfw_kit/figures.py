@@ -72,7 +72,7 @@ def new_figure(
     top: float = 0.35,
     bottom: float = 0.5,
     right: float = 0.15,
-) -> "tuple[Figure, Axes]":
+) -> tuple[Figure, Axes]:
     """One plot. With `labels` it has a row for each, from the top down.
 
     Margins are reckoned here, because Matplotlib's layout engines triple a figure's time.
@@ -93,13 +93,13 @@ def new_figure(
 
 def rows_figure(
     labels: Sequence[str], top: float = 0.1, right: float = 0.15
-) -> "tuple[Figure, Axes]":
+) -> tuple[Figure, Axes]:
     """As tall as its rows need."""
     height = 0.6 + top + row_labels(labels)[1] * max(len(labels), 3)
     return new_figure(height=height, labels=labels, top=top, right=right)
 
 
-def panels(count: int, across: int, below: float) -> "tuple[Figure, list[Axes]]":
+def panels(count: int, across: int, below: float) -> tuple[Figure, list[Axes]]:
     """Small plots in rows, with one scale up their sides and so many inches under each."""
     down, height = -(-count // across), 1.0 + below
     figure = _figure(WIDTH, height * down)
@@ -111,7 +111,7 @@ def panels(count: int, across: int, below: float) -> "tuple[Figure, list[Axes]]"
     return figure, list(grid.flat[:count])
 
 
-def blank_figure(width: float, height: float, across: float, down: float) -> "tuple[Figure, Axes]":
+def blank_figure(width: float, height: float, across: float, down: float) -> tuple[Figure, Axes]:
     """A canvas with no axes drawn, and its origin at the top left."""
     figure = _figure(width, height)
     axes = figure.add_axes((0, 0, 1, 1), xlim=(0, across), ylim=(down, 0))
@@ -123,7 +123,7 @@ def interval_plot(
     labels: Sequence[str],
     estimates: Sequence[Estimate],
     colours: Sequence[str] | None = None,
-) -> "tuple[Figure, Axes]":
+) -> tuple[Figure, Axes]:
     """A row for each estimate's `value`, `low` and `high`."""
     figure, axes = rows_figure(labels)
     value, low, high = (
@@ -135,7 +135,7 @@ def interval_plot(
     return figure, axes
 
 
-def as_svg(figure: "Figure") -> str:
+def as_svg(figure: Figure) -> str:
     text = io.StringIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")

@@ -1,7 +1,7 @@
 """Builds an analysis's tables. pandas is imported here, on first use."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from diabfw import Estimate, Ints
 if TYPE_CHECKING:
     import pandas as pd
 
-Tables: TypeAlias = "dict[str, pd.DataFrame]"
+type Tables = dict[str, pd.DataFrame]
 
 PREVALENCE, LOGISTIC = "baseline: prevalence", "baseline: logistic"
 """What the tables call the two baselines."""

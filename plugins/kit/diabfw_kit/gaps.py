@@ -22,7 +22,7 @@ def _is_telling(values: Floats, outcome: Ints | Bools, *, is_number: bool) -> bo
     edges = np.quantile(given, np.arange(1, _BANDS) / _BANDS) if is_number else np.unique(given)
     answers = np.searchsorted(edges, given)
     rows = np.r_[blank.sum(), np.bincount(answers)]
-    cases = np.r_[outcome[blank].sum(), np.bincount(answers, outcome[~blank])]
+    cases = np.r_[outcome[blank].sum(), np.bincount(answers, outcome[~blank])].astype(float)
     # A rare answer is drawn to the average, so that one case among three excuses nothing.
     odds = logit((cases[1:] + 10 * outcome[~blank].mean()) / (rows[1:] + 10), 1e-3)[rows[1:] > 0]
     own = np.log((cases[0] + 0.5) / (rows[0] - cases[0] + 0.5))

@@ -1,13 +1,10 @@
 """Newton's method, for the likelihoods of logistic and Cox regression."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 
 from diabfw import Floats
-
-T = TypeVar("T")
 
 _MOST_STEPS = 60
 _ROWS_AT_ONCE = 8192
@@ -19,7 +16,7 @@ def conditioning(values: Floats, ridge: float) -> tuple[Floats, Floats]:
     return centre, np.maximum(scale, np.sqrt(ridge / len(values)) or 1e-12 * (1 + np.abs(centre)))
 
 
-def minimise(
+def minimise[T](
     loss: Callable[[Floats], tuple[float, T]],
     derivatives: Callable[[T], tuple[Floats, Floats]],
     penalty: Floats,

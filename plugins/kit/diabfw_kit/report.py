@@ -51,7 +51,7 @@ class Plot:
 
     name: str
     caption: str
-    figure: "Figure"
+    figure: Figure
 
 
 class Number(str):

@@ -18,7 +18,7 @@ def escape_cell(cell: str) -> str:
     return f"'{cell}" if is_formula else cell
 
 
-def write_table(path: Path, table: "pd.DataFrame") -> None:
+def write_table(path: Path, table: pd.DataFrame) -> None:
     """Only text is quoted. The byte-order mark tells Excel that the file is UTF-8."""
     path.parent.mkdir(exist_ok=True)
     cells = table.astype(object).where(table.notna(), "")
@@ -29,7 +29,7 @@ def write_table(path: Path, table: "pd.DataFrame") -> None:
         )
 
 
-def read_table(path: Path) -> "pd.DataFrame":
+def read_table(path: Path) -> pd.DataFrame:
     import pandas as pd
 
     with path.open(encoding="utf-8-sig", newline="") as file:

@@ -48,9 +48,7 @@ def text_table(rows: Sequence[Sequence[str]]) -> str:
     return printable("\n".join(line.rstrip() for line in lines))
 
 
-def describe_findings(
-    findings: "Iterable[Finding]", most_of_a_kind: int | None = None
-) -> list[str]:
+def describe_findings(findings: Iterable[Finding], most_of_a_kind: int | None = None) -> list[str]:
     by_code: dict[str, list[str]] = {}
     for finding in findings:
         by_code.setdefault(finding.code, []).append(finding.in_full)
@@ -64,7 +62,7 @@ def describe_findings(
     ]
 
 
-def describe_flow(flow: "Sequence[FlowStep]") -> str:
+def describe_flow(flow: Sequence[FlowStep]) -> str:
     width = len(f"{flow[0].rows:,}")
     lines = [f"  {flow[0].rows:,} rows {flow[0].label}"]
     for before, step in itertools.pairwise(flow):
@@ -74,7 +72,7 @@ def describe_flow(flow: "Sequence[FlowStep]") -> str:
     return "\n".join(lines)
 
 
-def describe_results(record: "Record") -> str:
+def describe_results(record: Record) -> str:
     data, folds = record.data, len(record.splits)
     measured = list(record.models[record.primary].metrics)
     shown = [name for name in _SHOWN_METRICS if name in measured] or measured[:7]

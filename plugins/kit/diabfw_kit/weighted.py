@@ -18,7 +18,7 @@ def present(values: Floats, weight: Floats | None) -> tuple[Floats, Floats | Non
     return values[known], of_rows(weight, known)
 
 
-def quantiles(values: Floats, shares: "Floats | list[float]", weight: Floats | None) -> Floats:
+def quantiles(values: Floats, shares: Floats | list[float], weight: Floats | None) -> Floats:
     if weight is None:
         return np.asarray(np.quantile(values, shares))
     order = np.argsort(values)

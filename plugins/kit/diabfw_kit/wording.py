@@ -37,7 +37,7 @@ def years(count: float) -> str:
     return f"{count:g} year{'s' * (count != 1)}"
 
 
-def cutoffs_of(fits: "Sequence[Fit]") -> str:
+def cutoffs_of(fits: Sequence[Fit]) -> str:
     """As risks, or in points. Nothing, for a run that recorded neither."""
     known = sorted((f.risk_threshold, f.in_points) for f in fits if f.risk_threshold is not None)
     if not known:

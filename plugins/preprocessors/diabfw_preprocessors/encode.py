@@ -88,7 +88,8 @@ class Encode(Preprocessor):
             known, weight = present(given, train.weight)
             counts = np.bincount(known.astype(int), weight, 1)
             seen = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist()
-            levels = {column.levels[code]: (code,) for code in sorted(seen[: self.max_levels])}
+            kept = sorted(seen[: self.max_levels])
+            levels: dict[str, tuple[int, ...]] = {column.levels[code]: (code,) for code in kept}
             if rare := seen[self.max_levels :]:
                 levels["(other)"] = tuple(sorted(rare))
             alone = len(levels) <= 2

@@ -14,7 +14,7 @@ def diabfw_defaults() -> Defaults:
 
 
 @hookimpl
-def diabfw_show(run: "Run") -> "Shown":
+def diabfw_show(run: Run) -> Shown:
     from diabfw_reports.notebook import InNotebook
 
     return InNotebook(run)

@@ -44,7 +44,7 @@ class Claim:
                     "write a percentage as a share"
                 )
 
-    def each(self) -> Iterator["Figure"]:
+    def each(self) -> Iterator[Figure]:
         for metric, value in (self.figures or {self.metric: self.value or 0.0}).items():
             digits = self.digits or max(2, len(f"{value:.9f}".rstrip("0").partition(".")[2]))
             yield Figure(self, metric, value, digits)

@@ -75,4 +75,4 @@ def whether_it_holds(differences: Sequence[tuple[Difference | None, float]]) -> 
     ]
     if {1, -1} <= set(signs):
         return "mixed"
-    return {1: "holds", 0: "not shown", -1: "reversed"}[signs[0]]
+    return {1: "holds", 0: "not shown", -1: "reversed"}[int(signs[0])]

@@ -77,7 +77,7 @@ def _shareable_recipe(recipe: Values, cohort: Cohort) -> dict[str, Any]:
 def _takes_gaps(predictor: Predictor, rows: Features) -> bool:
     try:
         predictor.score(Features(np.full_like(rows.values, np.nan), rows.columns))
-    except (InputError, StageError):  # An equation may take gaps in only some of its variables.
+    except InputError, StageError:  # An equation may take gaps in only some of its variables.
         return is_a_rule(predictor, rows)
     return True
 
@@ -131,7 +131,9 @@ def _with_tolerances(about: About, cohort: Cohort) -> About:
 
 
 def _profiles(features: Features | None) -> tuple[Profile, ...]:
-    return tuple(map(profile, features.columns, features.values.T)) if features else ()
+    return (
+        tuple(map(profile, features.columns, features.values.T, strict=False)) if features else ()
+    )
 
 
 def _as_far_as_it_reads(cohort: Cohort, predictor: Predictor) -> Cohort:

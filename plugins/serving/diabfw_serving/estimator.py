@@ -165,7 +165,9 @@ class RecipeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         problems, features = taken.sheet.problems, taken.features
         if len(refused := np.flatnonzero(problems.rows)):
             if self.refuse:
-                raise InputError(*(f"row {n + 1}: {problems.sentence(n)}" for n in refused[:5]))
+                raise InputError(
+                    *(f"row {n + 1}: {problems.sentence(int(n))}" for n in refused[:5])
+                )
             faulty = [problems.about([d.name, *d.sources]) for d in intake.predictors]
             features = Features(
                 np.where(np.transpose(faulty), np.nan, features.values), features.columns

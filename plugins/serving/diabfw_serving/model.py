@@ -114,12 +114,12 @@ class SavedModel:
 
     def predict(
         self,
-        data: "pd.DataFrame | Mapping[str, object] | str | Path",
+        data: pd.DataFrame | Mapping[str, object] | str | Path,
         *,
         units: Mapping[str, str] | None = None,
         explain: bool = False,
         decimal: Literal[".", ","] | None = None,
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         """`risk`, `decision`, `problem` and `note` for each row of a DataFrame or a file, or for
         one mapping.
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import attrs
 import numpy as np
@@ -14,7 +14,7 @@ _MOST_ROWS = 200_000
 _MOST_CODES = 11
 _MOST_SPANS = 50
 
-Spans: TypeAlias = tuple[tuple[float, float], ...]
+type Spans = tuple[tuple[float, float], ...]
 
 
 @attrs.frozen

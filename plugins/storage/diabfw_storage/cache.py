@@ -57,7 +57,7 @@ class DiskStore(Store):
         self._lock = threading.Lock()
 
     @classmethod
-    def open(cls) -> "DiskStore | None":
+    def open(cls) -> DiskStore | None:
         """The user's cache or, where it cannot be both written and kept private, none."""
         folder = cache_folder()
         try:

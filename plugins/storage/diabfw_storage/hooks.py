@@ -7,7 +7,7 @@ import diabfw
 
 
 @diabfw.hookimpl
-def diabfw_open_cache() -> "diabfw.Store | None":
+def diabfw_open_cache() -> diabfw.Store | None:
     from diabfw_storage.cache import DiskStore
 
     return DiskStore.open()
@@ -21,7 +21,7 @@ def diabfw_open_folder(
     files: Sequence[str],
     overwrite: bool,
     inputs: Sequence[Path],
-) -> "diabfw.Staging":
+) -> diabfw.Staging:
     from diabfw_kit.folders import Destination
 
     return Destination(out, owner, files, name=name, overwrite=overwrite, inputs=inputs)

@@ -19,7 +19,9 @@ def draft_variable(read: Reader, header: str) -> dict[str, Any] | str:
     series = read(header)
     if flaws := read.take_flaws():
         labels = read.labels(header)
-        coded = {read.raw.cell(header, row) for row in np.flatnonzero(flaws[0].rows)[:1000]}
+        coded = {
+            read.raw.cell(header, row) for row in np.flatnonzero(flaws[0].rows)[:1000].tolist()
+        }
         are_codes = len(coded) >= 10 and all(
             re.fullmatch(r"[A-Za-z]+[\d.]+", text) for text in coded
         )

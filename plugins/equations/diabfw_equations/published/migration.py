@@ -76,7 +76,9 @@ class Questionnaire(Scorer):
             meanings = [
                 {"male": 1, "female": 0}.get(SEXES.get(fold(level), ""), np.nan) for level in levels
             ]
-            return np.take([*meanings, np.nan], np.nan_to_num(values, nan=-1).astype(int))
+            return np.asarray(
+                np.take([*meanings, np.nan], np.nan_to_num(values, nan=-1).astype(int))
+            )
 
         return np.asarray(np.sum(_FORMS[self.form](answer), axis=0), dtype=float)
 

@@ -30,7 +30,7 @@ def _equal(first: Any, second: Any, tolerance: float = 0) -> bool:
 
 def _same_seed(trial: Trial) -> None:
     first, second = trial.output(), trial.output(threads=2)
-    same = len(first) == len(second) and all(map(_equal, first, second))
+    same = len(first) == len(second) and all(map(_equal, first, second, strict=False))
     require(
         same,
         "two runs differ; take every random draw from context.seed, whatever context.threads is",

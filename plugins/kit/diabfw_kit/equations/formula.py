@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import attrs
 import numpy as np
@@ -14,7 +14,7 @@ from diabfw_kit.tables.expressions import Expression, quoted
 from diabfw_kit.tables.words import fold, squash
 from diabfw_kit.wording import listed
 
-Kind: TypeAlias = Literal["log_odds", "risk", "points"]
+type Kind = Literal["log_odds", "risk", "points"]
 
 HAZARD = "hazard"
 """What an equation that has one calls a patient's relative hazard of becoming a case."""

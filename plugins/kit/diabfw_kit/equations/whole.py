@@ -33,7 +33,7 @@ def _tells_of_a_few(formula: Formula, cohort: Cohort) -> str:
             return f"few patients differ in {name!r}; drop it"
         elif (
             len(known) > 1
-            and f") / {figure(known[-1] - known[0])})" in text
+            and f") / {figure(float(known[-1] - known[0]))})" in text
             and not all(gate.people.are_enough(values == end) for end in known[[0, -1]])
         ):
             return f"it gives the extremes of {name!r}; use standardize in place of min_max"

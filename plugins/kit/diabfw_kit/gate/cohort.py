@@ -35,7 +35,7 @@ def answers_of(column: Column, values: Floats) -> tuple[list[str], Ints] | None:
         return None
     if len(distinct := np.unique(known)) > _MOST_CODES:
         return None
-    return list(map(column.show, distinct)), np.searchsorted(distinct, values)
+    return list(map(column.show, distinct.tolist())), np.searchsorted(distinct, values)
 
 
 class Gate(diabfw.Gate):
@@ -119,7 +119,7 @@ class Gate(diabfw.Gate):
                 text = text.replace(written, written.replace(secret, WITHHELD))
         return text
 
-    def table(self, table: "pd.DataFrame") -> "pd.DataFrame":
+    def table(self, table: pd.DataFrame) -> pd.DataFrame:
         """Without the rows for rare answers, in any column that lists a variable's answers."""
         for position in range(table.shape[1]) if self._levels else ():
             if (column := table.iloc[:, position]).dtype.kind == "O":

@@ -111,8 +111,8 @@ class Sheet:
         self.codes = np.array([variable.codes(values) for variable in variables])
         self.gaps: Bools = np.isnan(self.codes)
         ends = np.cumsum([extra.shape[1], *(variable.width for variable in variables)]).tolist()
-        self.places = list(map(slice, ends, ends[1:]))
-        terms = map(Variable.terms, variables, self.codes)
+        self.places = list(map(slice, ends, ends[1:], strict=False))
+        terms = map(Variable.terms, variables, self.codes, strict=False)
         self.terms = np.asfortranarray(np.hstack([extra, *terms]))
 
     def incomplete(self) -> list[int]:

@@ -39,7 +39,7 @@ class _Trained:
 
 @attrs.frozen(eq=False)
 class FittedNetwork(Transformer, Scorer):
-    module: "nn.Module"
+    module: nn.Module
     weights: dict[str, Floats]
     history: dict[str, list[float]]
 
@@ -87,7 +87,7 @@ class Network(Extractor, Classifier):
     environment: ClassVar[tuple[str, ...]] = ("XLA_FLAGS",)
 
     @abstractmethod
-    def build(self) -> "nn.Module":
+    def build(self) -> nn.Module:
         """A module whose `__call__(rows, training)` returns the last hidden layer.
 
         Its fields must be hashable, since equal modules share their compiled code.
@@ -122,7 +122,7 @@ def module_option(doc: str, default: object, **bounds: float) -> Any:
     return dataclasses.field(default=default, metadata={"doc": doc, "bounds": bounds})
 
 
-def network_plugin(module: "type[nn.Module]", *, api_version: int) -> type[Network]:
+def network_plugin(module: type[nn.Module], *, api_version: int) -> type[Network]:
     """A plugin made of a Flax module alone. The module's fields are its options."""
     fields = [field for field in dataclasses.fields(module) if field.name not in ("parent", "name")]
     defaults = {f.name: f.default for f in fields if f.default is not dataclasses.MISSING}
@@ -148,7 +148,7 @@ def network_plugin(module: "type[nn.Module]", *, api_version: int) -> type[Netwo
     return plugin
 
 
-def _refuse_impossible_sizes(module: "nn.Module", defaults: Values) -> None:
+def _refuse_impossible_sizes(module: nn.Module, defaults: Values) -> None:
     """Where a field has no bounds, the module itself shows whether it can be zero or less."""
     from diabfw_kit.networks.forward import can_build
 

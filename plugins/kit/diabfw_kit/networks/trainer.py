@@ -69,7 +69,7 @@ def _train_block(
 
 
 def train_network(
-    network: "Network", train: Sample, context: Context
+    network: Network, train: Sample, context: Context
 ) -> tuple[dict[str, Floats], dict[str, list[float]]]:
     """The trained weights, and each epoch's loss and accuracy."""
     with keeping_compiled_code_in(context.cache):
@@ -80,7 +80,7 @@ def train_network(
 
 
 def _train(
-    network: "Network", train: Sample, context: Context
+    network: Network, train: Sample, context: Context
 ) -> tuple[dict[str, Floats], dict[str, list[float]]]:
     trainer = _Trainer(network, train, context)
     history: dict[str, list[float]] = defaultdict(list)
@@ -113,7 +113,7 @@ def _train(
 
 
 class _Trainer:
-    def __init__(self, network: "Network", train: Sample, context: Context) -> None:
+    def __init__(self, network: Network, train: Sample, context: Context) -> None:
         self.module = network.build()
         self._network = network
         self._context = context

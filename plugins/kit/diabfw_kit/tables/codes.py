@@ -29,11 +29,11 @@ def stray_codes(ordered: Floats) -> list[float]:
         high += 1
     while low < len(distinct) - high - 3 and _NEGATIVE_CODE.fullmatch(f"{distinct[low]:.15g}"):
         low += 1
-    found = list(distinct[:low]) if low and distinct[low] >= 0 else []
+    found: list[float] = distinct[:low].tolist() if low and distinct[low] >= 0 else []
     for first in range(len(distinct) - high, len(distinct)):
         gap, spread = distinct[first] - distinct[first - 1], distinct[first - 1] - distinct[low]
-        if gap >= max(2, spread / 2) and (distinct[first] > 99 or counts[first:].sum() >= 3):
-            return found + list(distinct[first:])
+        if gap >= np.maximum(2, spread / 2) and (distinct[first] > 99 or counts[first:].sum() >= 3):
+            return found + distinct[first:].tolist()
     return found
 
 

@@ -182,7 +182,7 @@ class TableDataset(Dataset):
         return {name for name in names if name}
 
     @abstractmethod
-    def read(self, request: DataRequest) -> "RawTable":
+    def read(self, request: DataRequest) -> RawTable:
         """The table's cells, from `read_table` or `from_frame`."""
 
     def defined(self) -> Self:
@@ -194,7 +194,7 @@ class TableDataset(Dataset):
         unset = {k: v for k, v in defaults.items() if k == "include" or not getattr(self, k)}
         return attrs.evolve(self, **unset)
 
-    def table(self, request: DataRequest) -> "RawTable":
+    def table(self, request: DataRequest) -> RawTable:
         """Its cells, with those of any further files."""
         from diabfw_kit.tables.files import from_frame
         from diabfw_kit.tables.joining import join

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 LONGEST_EXPRESSION = 10_000
 DEEPEST_EXPRESSION = 100
 
-_PARSING = threading.Lock()  # Python 3.11's parser fails if two threads are in it.
+_PARSING = threading.Lock()  # `catch_warnings` is not safe in threads.
 
 _ARITHMETIC: dict[type, Any] = {
     ast.Add: np.add,
@@ -71,7 +71,7 @@ def quoted(header: str) -> str:
 
 
 class Lookup(Protocol):
-    def __call__(self, name: str, /, *, as_labels: bool = False) -> "Series": ...
+    def __call__(self, name: str, /, *, as_labels: bool = False) -> Series: ...
 
 
 class Expression:
@@ -95,7 +95,7 @@ class Expression:
             # The warnings are such as that of `1and`, which reads well.
             with _PARSING, warnings.catch_warnings(action="ignore"):
                 self._tree = ast.parse(source.replace("\n", " ").strip(), mode="eval").body
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+        except SyntaxError, ValueError, RecursionError, MemoryError:
             hint = "compare with ==, quote text as 'yes', and put odd headers in `backticks`"
             raise InputError(f"{text!r:.120} is not a valid expression; {hint}") from None
         self.names: list[str] = []
@@ -144,7 +144,7 @@ class Expression:
     def tree(self) -> ast.expr:
         return self._tree
 
-    def part(self, node: ast.expr) -> "Expression":
+    def part(self, node: ast.expr) -> Expression:
         """One of its tree's nodes, as an expression."""
         found, inside = (
             copy.copy(self),
@@ -175,7 +175,7 @@ class Expression:
         """Whether it divides or multiplies anything, as a change of unit does."""
         return any(isinstance(node, ast.Div | ast.Mult) for node in ast.walk(self._tree))
 
-    def alternatives(self) -> "list[Expression]":
+    def alternatives(self) -> list[Expression]:
         """The parts of `a or b or c`; none for any other expression."""
         tree = self._tree
         parts = tree.values if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.Or) else []
@@ -235,7 +235,7 @@ class _Evaluation:
                 result = _ARITHMETIC[type(op)](a, b)
                 return _unless_missing(np.where(np.isinf(result), np.nan, result), a, b), False
             case ast.Compare(left=first, ops=ops, comparators=rest):
-                return _all(list(map(self._compare, [first, *rest], ops, rest))), True
+                return _all(list(map(self._compare, [first, *rest], ops, rest, strict=False))), True
             case ast.IfExp(test=test, body=then, orelse=otherwise):
                 truth, (a, a_is), (b, b_is) = (
                     self._truth(test),
@@ -270,7 +270,7 @@ class _Evaluation:
             raise InputError(f"{ast.unparse(node)} is not yes or no; compare it with a value")
         return values
 
-    def _series(self, node: ast.expr) -> "Series | None":
+    def _series(self, node: ast.expr) -> Series | None:
         named = isinstance(node, ast.Name) and _constant(node) is None
         return (
             self._lookup(node.id, as_labels=True) if named and isinstance(node, ast.Name) else None

@@ -54,7 +54,7 @@ def read_table(
         raise InputError(f"there is no file {path}; check its name and folder") from None
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror or error}") from None
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # Whatever a file's bytes lead a library to is a fault of the file.
         fix = "save it again, or as CSV"
@@ -141,7 +141,7 @@ def _read_statistical(path: Path, kind: str, encoding: str | None) -> RawTable:
     return _from_arrow(path.name, list(frame.columns), _arrays(frame), labels)
 
 
-def from_frame(frame: "pd.DataFrame", source: str = "the DataFrame") -> RawTable:
+def from_frame(frame: pd.DataFrame, source: str = "the DataFrame") -> RawTable:
     """Rows keep their positions. A named index counts as a column."""
     if not hasattr(frame, "iloc") or frame.ndim != 2:
         raise InputError(
@@ -152,11 +152,11 @@ def from_frame(frame: "pd.DataFrame", source: str = "the DataFrame") -> RawTable
     return _from_arrow(source, list(map(str, frame.columns)), _arrays(frame))
 
 
-def _arrays(frame: "pd.DataFrame") -> list[Any]:
+def _arrays(frame: pd.DataFrame) -> list[Any]:
     columns = []
     for _, series in frame.items():
         try:
             columns.append(pa.array(series, from_pandas=True))
-        except (pa.ArrowException, OverflowError):  # Numbers and words in one column.
+        except pa.ArrowException, OverflowError:  # Numbers and words in one column.
             columns.append(pa.array([str(cell) for cell in series], mask=series.isna().to_numpy()))
     return columns

@@ -42,7 +42,7 @@ def join(table: RawTable, joined: Joined, wanted: Collection[str]) -> RawTable:
     first = np.asarray(pc.index_in(theirs, theirs))
     is_used = np.asarray(pc.is_in(theirs, ours, skip_nulls=True))
     if len(again := np.flatnonzero(has_key & is_used & (first != np.arange(other.rows)))):
-        places = " and ".join(other.place(row) for row in (first[again[0]], again[0]))
+        places = " and ".join(other.place(int(row)) for row in (first[again[0]], again[0]))
         raise InputError(
             f"{other.source} repeats a value of {on} in {len(again):,} rows, as in {places}, so "
             "the join would multiply rows. Keep one row for each, or add a column to on"

@@ -65,7 +65,7 @@ class _Witness:
     is_height: bool
 
     @classmethod
-    def of(cls, name: str, series: Series) -> "_Witness":
+    def of(cls, name: str, series: Series) -> _Witness:
         sample = series.values[:: 1 + len(series.values) // 2000]
         known = sample[~np.isnan(sample)]
         is_number = series.kind == "number" and len(known) > 1

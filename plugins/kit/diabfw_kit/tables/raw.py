@@ -39,7 +39,7 @@ class RawTable:
     unusable: Mapping[str, str] = attrs.Factory(dict)
     """By header, why a column cannot be read. That stops only a study which uses it."""
     findings: tuple[Finding, ...] = ()
-    joined: "Mapping[str, tuple[RawTable, Any]]" = attrs.Factory(dict)
+    joined: Mapping[str, tuple[RawTable, Any]] = attrs.Factory(dict)
     """By header, the further table that a column came from, and each row's position in it."""
 
     def where(self, header: str | None, row: int) -> str:
@@ -49,7 +49,7 @@ class RawTable:
             return table.where(None, positions[row].as_py())
         return f"{self.source}, {self.place(row)}"
 
-    def with_inner_empty_rows(self) -> "RawTable":
+    def with_inner_empty_rows(self) -> RawTable:
         """For output that must line up with its input. Empty rows above and below stay dropped."""
         if self.positions is None or np.ptp(self.positions) < self.rows:
             return self

@@ -110,8 +110,8 @@ class Reader:
                 more = (
                     f" ({len(rows) - 1:,} more cells of this column too)" if rows[1:].size else ""
                 )
-                where = self.raw.where(flaw.header, rows[0])
-                yield f"{where}, {self.describe(flaw, rows[0])}{more}"
+                where = self.raw.where(flaw.header, first := int(rows[0]))
+                yield f"{where}, {self.describe(flaw, first)}{more}"
 
     def _get(self, name: str, mode: str) -> Series:
         if (name, mode) not in self._read:

@@ -80,7 +80,7 @@ def _strata_and_units(columns: Mapping[str, Floats], weight: str) -> dict[str, s
     names = list(columns)
     for stratum in _beside(names, weight, 2):
         sizes = _counts_of_codes(columns[stratum])
-        if len(sizes) < 10 or sizes.min() < max(5, sizes.mean() / 3):
+        if len(sizes) < 10 or sizes.min() < np.maximum(5, sizes.mean() / 3):
             continue
         for unit in _beside(names, stratum, 1):
             if 2 <= len(_counts_of_codes(columns[unit])) <= 4 and columns[unit].min() == 1:

@@ -1,7 +1,7 @@
 """Conversions between the units of this field."""
 
 import re
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import attrs
 import numpy as np
@@ -9,7 +9,7 @@ import numpy as np
 from diabfw import Floats, InputError
 from diabfw_kit.tables.words import fold, tokens
 
-Quantity: TypeAlias = Literal[
+type Quantity = Literal[
     "glucose",
     "hba1c",
     "cholesterol",

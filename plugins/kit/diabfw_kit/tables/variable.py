@@ -1,13 +1,13 @@
 """An entry of `[data.variables]`."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import attrs
 
 from diabfw import Fault, InputError, option
 from diabfw_kit.tables.units import Quantity, converter, guess_quantity
 
-Label: TypeAlias = str | bool | int | float
+type Label = str | bool | int | float
 
 
 @attrs.frozen

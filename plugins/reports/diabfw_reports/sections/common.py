@@ -1,7 +1,7 @@
 """Reading a run, as several sections do."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 from diabfw import Estimate, Performance, Run
 from diabfw_kit.figures import GREY, interval_plot, rows_on_a_page
@@ -9,7 +9,7 @@ from diabfw_kit.gate.counts import without_small_counts
 from diabfw_kit.report import Plot, is_blank
 from diabfw_kit.wording import cutoffs_of, percent
 
-Blocks: TypeAlias = Iterator[Any]
+type Blocks = Iterator[Any]
 
 MOST_BARS = 20
 

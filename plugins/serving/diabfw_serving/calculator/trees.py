@@ -48,7 +48,7 @@ class _Translation:
             case ast.Name():
                 return ["value", place]
             case ast.Compare(left=first, ops=ops, comparators=rest):
-                return ["And", *map(self._comparison, [first, *rest], ops, rest)]
+                return ["And", *map(self._comparison, [first, *rest], ops, rest, strict=False)]
             case ast.Call(func=ast.Name(id=function), args=arguments):
                 return [function, *map(self.of, arguments)]
             case ast.IfExp():

@@ -72,7 +72,9 @@ def predict(
     if len(refused := problems.rows.nonzero()[0]):
         reasons = [
             f"{shift} (--unit {shift.variables[0]}=UNIT)" for shift in scored.sheet.shifts
-        ] or [f"row {row + 1}: {problems.sentence(row)}" for row in refused[:_REFUSALS_SHOWN]]
+        ] or [
+            f"row {row + 1}: {problems.sentence(row)}" for row in refused[:_REFUSALS_SHOWN].tolist()
+        ]
         heading = (
             f"{len(refused):,} of {raw.rows:,} rows got no risk; the column `problem` says why."
         )

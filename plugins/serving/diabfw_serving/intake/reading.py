@@ -212,7 +212,7 @@ class Cells:
         limits, place, given = self._limits, self._place, given[given != 0]
         if len(given) < _FEWEST_FOR_A_SHIFT or not limits.profile.quantiles:
             return False
-        median = np.median(given)
+        median = np.asarray(np.median(given))
         if not limits.is_out_of_place(float(limits.into(median, unit))):
             return False
         usual = float(limits.out_of(np.array(limits.profile.quantile(0.5)), unit))

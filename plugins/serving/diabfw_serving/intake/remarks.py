@@ -53,8 +53,6 @@ class Remarks:
                 among[rows] * (1 if isinstance(text, str) else 1 + rows)
                 for _, among, text in self._each
             ]
-            _, first, kind = np.unique(
-                patterns(np.column_stack(marks)), return_index=True, return_inverse=True
-            )
-            found[rows] = np.array(list(map(self.sentence, rows[first])), dtype=object)[kind]
+            _, first, kind, _ = np.unique_all(patterns(np.column_stack(marks).astype(float)))
+            found[rows] = np.array([self.sentence(int(n)) for n in rows[first]], "O")[kind]
         return found

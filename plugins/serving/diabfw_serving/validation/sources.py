@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, Union
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from diabfw_serving.model import SavedModel
 if TYPE_CHECKING:
     import pandas as pd
 
-Table: TypeAlias = Union[str, Path, "pd.DataFrame"]
+type Table = str | Path | pd.DataFrame
 
 _OUTCOME_KEYS = ("target", "positive", "negative", "outcome", "include", "group", "competing")
 _TIME_KEYS = ("time", "time_unit", "censoring")

@@ -10,7 +10,7 @@ MOST_CONNECTIONS = 200  # A Mac lets a process open 256 files.
 
 
 class Impatient(H11Protocol):
-    _timers: ClassVar[dict["Impatient", asyncio.TimerHandle]] = {}
+    _timers: ClassVar[dict[Impatient, asyncio.TimerHandle]] = {}
     """Of every connection, the one that has waited longest first."""
 
     def connection_made(self, transport: Any) -> None:
