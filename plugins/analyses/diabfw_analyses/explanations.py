@@ -26,7 +26,7 @@ from diabfw_kit.gate.cohort import gate_of
 from diabfw_kit.gate.counts import WITHHELD
 from diabfw_kit.gate.people import People
 from diabfw_kit.gate.summaries import effects_by_third
-from diabfw_kit.shapley import shapley_values, spread_of
+from diabfw_kit.shapley import MOST_EXPLAINED, shapley_values, spread_of, worth_explaining
 from diabfw_kit.weighted import commonest, median, of_rows, present
 
 _MOST_SHUFFLES = 5
@@ -45,7 +45,7 @@ class Permutation(Analysis[tuple[int, Floats] | None, object]):
 
     def of_fold(self, fold: FoldView) -> tuple[int, Floats] | None:
         cohort, width = fold.cohort, len(fold.cohort.predictors.columns)
-        allowed = max(_FEWEST_ROWS, int(self.budget * fold.share / width))
+        allowed = max(_FEWEST_ROWS, int(self.budget * fold.share / min(width, MOST_EXPLAINED)))
         weight = cohort.scoring_weights()
         rows = sample_by_class(
             fold.split.test[weight[fold.split.test] > 0], cohort.outcome, allowed, fold.context.seed
@@ -64,14 +64,14 @@ class Permutation(Analysis[tuple[int, Floats] | None, object]):
                 for each in scores
             ]
 
-        drops = np.full(width, aucs(held_out.values)[0])
-        for position in range(width):
+        (whole,), drops = aucs(held_out.values), np.full(width, np.nan)
+        for position in worth_explaining(cohort.predictors, model.score):
             fold.context.checkpoint()
             shuffled = np.tile(held_out.values, (shuffles, 1))
             shuffled[:, position] = random.permuted(
                 shuffled[:, position].reshape(shuffles, -1), axis=1
             ).ravel()
-            drops[position] -= np.mean(aucs(shuffled))
+            drops[position] = whole - np.mean(aucs(shuffled))
         return len(rows), drops
 
     def tables(
@@ -79,6 +79,7 @@ class Permutation(Analysis[tuple[int, Floats] | None, object]):
     ) -> Tables:
         folds = list(filter(None, of_folds))
         drops = np.array([each for _, each in folds]).T
+        shuffled = ~np.isnan(drops).all(axis=-1)
         return tables(
             permutation_importance=(
                 {
@@ -87,8 +88,9 @@ class Permutation(Analysis[tuple[int, Floats] | None, object]):
                     "sd_over_folds": each.std(ddof=1) if len(each) > 1 else None,
                     "rows": sum(rows for rows, _ in folds),
                 }
-                for name, each in zip(run.cohort.predictors.names, drops, strict=False)
-                if name not in gate_of(run).withheld
+                for at, name in enumerate(run.cohort.predictors.names if folds else ())
+                if shuffled[at] and name not in gate_of(run).withheld
+                for each in [np.nan_to_num(drops[at])]
             )
         )
 
@@ -139,20 +141,20 @@ class Shap(Analysis[object, dict[str, list[dict[str, object]]]]):
             context.checkpoint()
             return model.risk(model.score(features))
 
-        columns = cohort.predictors.columns
         pool = _like_the_population(cohort, _ROWS_FOR_BACKGROUND, context.seed)
+        explained, risks = worth_explaining(cohort.predictors, model.score), risk(pool)
+        columns = pool.select(explained).columns
         paths = int(np.clip(self.budget // (2 * _FEWEST_ROWS * len(columns)), 2, _BACKGROUND))
         count = int(np.clip(self.budget // (2 * paths * len(columns)), _FEWEST_ROWS, 300))
         rows = _like_the_population(cohort, count, context.seed + 1)
-        risks = risk(pool)
-        _, values = shapley_values(risk, rows, pool.values[spread_of(risks, paths)], context.seed)
         typical, shown = typical_case(cohort)
-        base, (parts,) = shapley_values(
-            risk, typical, pool.values[spread_of(risks, 4 * paths)], context.seed
+        (_, values), (base, (parts,)) = (
+            shapley_values(risk, each, pool.values[spread_of(risks, n)], context.seed, explained)
+            for each, n in ((rows, paths), (typical, 4 * paths))
         )
 
         summary: list[dict[str, object]] = []
-        for column, given, effects in zip(columns, rows.values.T, values.T, strict=True):
+        for column, given, effects in zip(columns, rows.values.T[explained], values.T, strict=True):
             known = np.sort(given[~np.isnan(given)])
             middle = (
                 np.searchsorted(known, given, "left") + np.searchsorted(known, given, "right")
@@ -163,9 +165,9 @@ class Shap(Analysis[object, dict[str, list[dict[str, object]]]]):
             shared = {"variable": column.name, "rows": len(rows)}
             summary += [shared | row for row in effects_by_third(effects, ranks)]
         waterfall: list[dict[str, object]] = [
-            {"variable": column.name, "value": value, "shap": part, "base": base, "risk": final}
-            for final in risk(typical)
-            for column, value, part in zip(columns, shown, parts, strict=True)
+            {"variable": column.name, "value": shown[at], "shap": part, "base": base, "risk": end}
+            for end in risk(typical)
+            for column, at, part in zip(columns, explained, parts, strict=True)
         ]
         return {"shap": summary, "shap_waterfall": waterfall}
 

@@ -5,13 +5,14 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from diabfw import ANY_INPUT, Classifier, Context, Features, Floats, Sample, option
+from diabfw import ANY_INPUT, Classifier, Context, Features, Sample, option
 from diabfw_equations.shrinking import Problem, shrunken
 from diabfw_equations.terms import Terms, terms_of
 from diabfw_kit.equations.formula import Formula, figure
 from diabfw_kit.equations.scorer import Printed
 from diabfw_kit.gaps import telling_gaps_in, with_drawn_answers
 from diabfw_kit.gate.people import People
+from diabfw_kit.telling import most_telling
 from diabfw_kit.weighted import effective
 from diabfw_kit.wording import listed
 
@@ -19,31 +20,12 @@ _MOST_CANDIDATES = 150
 _DIGITS, _DIGITS_OF_A_SPLINE = 5, 7  # Its cubes nearly cancel.
 
 
-def _candidates(features: Features, outcome: Floats, weight: Floats) -> Features:
-    """Of a wide table, the columns that say most of the outcome alone."""
-    if len(features.columns) <= _MOST_CANDIDATES:
-        return features
-    residuals, merits = weight * (outcome - np.average(outcome, weights=weight)), []
-    for column, values in zip(features.columns, features.values.T, strict=True):
-        known = ~np.isnan(values)
-        bands = (
-            values[known]
-            if column.levels
-            else values[known] > np.median(values[known] if known.any() else 0)
-        )
-        pulls, sizes = (
-            np.bincount(bands.astype(int), each[known]) for each in (residuals, residuals**2)
-        )
-        merits.append(np.sum(pulls**2 / (sizes + 1e-9)) - np.count_nonzero(sizes))
-    return features.select(np.sort(np.argsort(merits)[-_MOST_CANDIDATES:]).tolist())
-
-
 def regression_of(train: Sample, most: int) -> tuple[Problem, Features]:
     """Also the rows that it learns from, with any blanks that mark the outcome filled."""
     weight = effective(train.weight_or_ones)
     features = with_drawn_answers(train.features, telling_gaps_in(train))
     terms = terms_of(
-        _candidates(features, 1.0 * train.outcome, weight),
+        features.select(most_telling(features, 1.0 * train.outcome, weight, _MOST_CANDIDATES)),
         weight,
         features.names,
         People(train.groups, train.outcome),

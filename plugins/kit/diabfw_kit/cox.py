@@ -4,11 +4,14 @@ scikit-survival and statsmodels take no weights, and lifelines loops over tied t
 Every step here is a few passes over the rows.
 """
 
+import functools
+from collections.abc import Callable
+
 import attrs
 import numpy as np
 
 from diabfw import Bools, Floats, Ints
-from diabfw_kit.newton import conditioning, gram, minimise
+from diabfw_kit.newton import Curvature, conditioning, gram, minimise
 
 _LARGEST_LOG_HAZARD = 100
 
@@ -81,12 +84,16 @@ class RiskSets:
 class CoxFit:
     centre: Floats
     slopes: Floats
-    information: Floats
+    _information: Callable[[], Floats]
     converged: bool
 
     def hazards(self, values: Floats) -> Floats:
         """Relative to the centre's."""
         return relative_hazards((values - self.centre) @ self.slopes)
+
+    @functools.cached_property
+    def information(self) -> Floats:
+        return self._information()
 
     def influences(self, values: Floats, sets: RiskSets) -> Floats:
         """Each row's pull on each slope."""
@@ -112,13 +119,24 @@ def fit_cox(values: Floats, sets: RiskSets, *, ridge: float = 0.0) -> CoxFit:
         denominator, sums = sets.efron(hazards)
         return denominator - float(observed @ np.log(hazards)), (hazards, sums)
 
-    def derivatives(worked_out: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
+    def derivatives(worked_out: tuple[Floats, Floats]) -> tuple[Floats, Curvature]:
         hazards, (a, af, b, bf, bff) = worked_out
         expected = (sets.weight * hazards * (sets.so_far(a) - sets.at_event(af))).clip(0)
         at_risk, ending = sets.totals(design * hazards[:, None])
-        mixed = (at_risk * bf[:, None]).T @ ending
-        means = gram(at_risk, b) + gram(ending, bff) - mixed - mixed.T
-        return (expected - observed) @ design, gram(design, expected) - means
+
+        def whole() -> Floats:
+            mixed = (at_risk * bf[:, None]).T @ ending
+            means = gram(at_risk, b) + gram(ending, bff) - mixed - mixed.T
+            return np.asarray(gram(design, expected) - means)
+
+        def times(vector: Floats) -> Floats:
+            left, ended = at_risk @ vector, ending @ vector
+            means = (b * left - bf * ended) @ at_risk + (bff * ended - bf * left) @ ending
+            return np.asarray((expected * (design @ vector)) @ design - means)
+
+        return (expected - observed) @ design, Curvature(whole, times)
 
     coefficients, hessian, converged = minimise(loss, derivatives, ridge / scale**2)
-    return CoxFit(centre, coefficients / scale, hessian * np.outer(scale, scale), converged)
+    return CoxFit(
+        centre, coefficients / scale, lambda: hessian() * np.outer(scale, scale), converged
+    )

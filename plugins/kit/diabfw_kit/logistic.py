@@ -4,11 +4,14 @@ Classifiers, recalibration and calibration metrics all need it, the last with an
 covariance, which scikit-learn does not give; and it spares a second of imports.
 """
 
+import functools
+from collections.abc import Callable
+
 import attrs
 import numpy as np
 
 from diabfw import Floats, Ints, relative_weights
-from diabfw_kit.newton import conditioning, gram, minimise
+from diabfw_kit.newton import Curvature, conditioning, gram, minimise
 from diabfw_kit.weighted import quantiles
 
 _FLATTEST_SLOPE = 1e-3
@@ -42,10 +45,14 @@ def short_of_certain(risks: Floats, weight: Floats) -> Floats:
 class LogisticFit:
     intercept: float
     slopes: Floats
-    information: Floats
-    """The Hessian of the loss, for the intercept and then the slopes."""
+    _information: Callable[[], Floats]
     converged: bool
     """False where the classes are separated, so that an unpenalised estimate does not exist."""
+
+    @functools.cached_property
+    def information(self) -> Floats:
+        """The Hessian of the loss, for the intercept and then the slopes."""
+        return self._information()
 
     def influences(
         self,
@@ -79,15 +86,24 @@ def fit_logistic(
         losses = np.log1p(np.exp(-np.abs(logits))) + np.maximum(logits, 0) - outcome * logits
         return float(np.sum(weights * losses)), logits
 
-    def derivatives(logits: Floats) -> tuple[Floats, Floats]:
+    narrow = functools.cache(lambda: design.astype(np.float32))  # Enough for a step's direction.
+
+    def derivatives(logits: Floats) -> tuple[Floats, Curvature]:
         risks = expit(logits)
-        return (weights * (risks - outcome)) @ design, gram(design, weights * risks * (1 - risks))
+        spreads = weights * risks * (1 - risks)
+        return (weights * (risks - outcome)) @ design, Curvature(
+            lambda: gram(design, spreads),
+            lambda vector: (spreads * (narrow() @ vector.astype("f4"))).astype("f4") @ narrow(),
+        )
 
     coefficients, hessian, converged = minimise(loss, derivatives, np.r_[0, ridge / scale**2])
     slopes = coefficients[1:] / scale
-    unscale = np.diag(np.r_[1, scale])
-    unscale[0, 1:] = centre
-    information = unscale.T @ hessian @ unscale
+
+    def information() -> Floats:
+        unscale = np.diag(np.r_[1, scale])
+        unscale[0, 1:] = centre
+        return np.asarray(unscale.T @ hessian() @ unscale)
+
     return LogisticFit(float(coefficients[0] - slopes @ centre), slopes, information, converged)
 
 

@@ -17,6 +17,7 @@ from diabfw import (
     Features,
     Floats,
     InputError,
+    Ints,
     Predictor,
     StageError,
     Values,
@@ -64,6 +65,8 @@ class About:
     expected_risks: Floats
     analyses: Mapping[str, Values] = attrs.Factory(dict)
     """What each analysis settled, for a validation to repeat."""
+    explained: Ints | None = None
+    """Of very many variables, the positions of those that can be reasons."""
 
     def features(self, values: Floats) -> Features:
         return Features(values, tuple(profile.column for profile in self.profiles))

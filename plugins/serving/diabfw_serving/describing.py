@@ -21,6 +21,7 @@ from diabfw import (
     side_by_side,
 )
 from diabfw_kit.equations.scorer import is_a_rule
+from diabfw_kit.shapley import worth_explaining
 from diabfw_kit.tables.cells import Series
 from diabfw_kit.tables.dataset import rule_in
 from diabfw_kit.tables.derived import own_column
@@ -176,5 +177,6 @@ def describe(cohort: Cohort, predictor: Predictor, recipe: Values) -> About:
         versions=Versions("", "", {}, {}),
         made_up_rows=rows.values,
         expected_risks=np.empty(0),
+        explained=worth_explaining(cohort.predictors, predictor.score),
     )
     return with_expected_risks(_with_tolerances(about, cohort), predictor)

@@ -195,14 +195,18 @@ class SavedModel:
 
     def _reasons(self, taken: Taken, rows: Ints) -> Iterator[tuple[int, list[Reason]]]:
         background = self.about.made_up_rows[spread_of(self.about.expected_risks, _BACKGROUND_ROWS)]
+        explained = self.about.explained
+        if explained is None:
+            explained = np.arange(len(self.about.profiles))
         _, changes = shapley_values(
             lambda each: self.predictor.risk(self.scores(each)),
             taken.features.take(rows),
             background,
+            explained=explained,
         )
         for row, change in zip(rows.tolist(), changes, strict=True):
             order = np.argsort(-np.abs(change))[:_MOST_REASONS]
-            largest = [(self.intake.predictors[n], float(change[n])) for n in order]
+            largest = [(self.intake.predictors[explained[n]], float(change[n])) for n in order]
             yield (
                 row,
                 [Reason(d.name, taken.shown(d, row), by) for d, by in largest if abs(by) >= 5e-4],

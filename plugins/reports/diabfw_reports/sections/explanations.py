@@ -9,6 +9,7 @@ from diabfw import Run, Section
 from diabfw_kit.figures import COLOURS, GREY, MARKERS, legend_labels, rows_figure, rows_on_a_page
 from diabfw_kit.gate.summaries import THIRDS
 from diabfw_kit.report import Paragraph, Plot, Table, count, is_blank, p_value, with_interval
+from diabfw_kit.shapley import MOST_EXPLAINED
 from diabfw_reports.sections.common import (
     MOST_BARS,
     Blocks,
@@ -33,6 +34,12 @@ def _some(shown: int, total: int) -> str:
     return f" The largest {shown} of {total} are shown." if shown < total else ""
 
 
+def _examined(run: Run, total: int) -> str:
+    if (width := len(run.record.data.predictors)) <= max(total, MOST_EXPLAINED):
+        return ""
+    return f" Of {width:,} variables, those that go most with the model's risks were examined."
+
+
 def _permutation(run: Run) -> Blocks:
     found = sorted(records(run, "permutation_importance"), key=lambda row: -row["auc_drop"])
     if shown := found[: _that_fit([row["variable"] for row in found])]:
@@ -51,6 +58,7 @@ def _permutation(run: Run) -> Blocks:
             f"Permutation importance for the primary model, on {shown[0]['rows']:,.0f} "
             f"{scored_rows(run)}{spread * bool(spreads.any())}."
         )
+        caption += _examined(run, len(found))
         yield Plot("permutation_importance", caption + _some(len(shown), len(found)), figure)
 
 
@@ -84,6 +92,7 @@ def _summary(run: Run) -> Blocks:
         f"SHAP values of {model}, in {variables[shown[0]][0]['rows']:,.0f} rows: their mean and, "
         "with rows enough, their quartiles, by the third that the variable's value lies in."
     )
+    caption += _examined(run, len(ranked))
     yield Plot("shap_summary", caption + _some(len(shown), len(ranked)), figure)
 
 
@@ -91,13 +100,13 @@ def _waterfall(run: Run) -> Blocks:
     found = sorted(records(run, "shap_waterfall"), key=lambda row: -abs(row["shap"]))
     if not found:
         return
-    shown, rest = found[:_STEPS_IN_WATERFALL], found[_STEPS_IN_WATERFALL:]
+    shown = found[:_STEPS_IN_WATERFALL]
+    rest = len(run.record.data.predictors) - len(shown)
     labels = [f"{row['variable']} = {row['value']}" for row in shown]
-    labels += [f"{len(rest)} other{'s' * bool(rest[1:])}"] * bool(rest)
-    steps = 100 * np.array(
-        [row["shap"] for row in shown] + [sum(row["shap"] for row in rest)] * bool(rest)
-    )
+    labels += [f"{rest:,} other{'s' * (rest > 1)}"] * bool(rest)
     base, risk = 100 * found[0]["base"], 100 * found[0]["risk"]
+    steps = 100 * np.array([row["shap"] for row in shown])
+    steps = np.append(steps, [risk - base - steps.sum()] * bool(rest))
     figure, axes = rows_figure(labels, right=0.45)
     ends = base + steps.cumsum()
     axes.barh(
