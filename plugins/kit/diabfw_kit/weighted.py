@@ -31,6 +31,15 @@ def quantiles(values: Floats, shares: Floats | list[float], weight: Floats | Non
     return np.asarray(below + places % 1 * (above - below))
 
 
+def column_quantiles(values: Floats, shares: Floats, weight: Floats | None) -> Floats:
+    """A row of them for each column."""
+    if weight is None:  # One sort costs far less than `np.quantile`'s selection of each.
+        ordered, places = np.sort(values.T), shares * (len(values) - 1)
+        below, above = (ordered[:, end(places).astype(int)] for end in (np.floor, np.ceil))
+        return np.asarray(below + places % 1 * (above - below))
+    return np.array([quantiles(column, shares, weight) for column in values.T])
+
+
 def median(values: Floats, weight: Floats | None) -> float:
     return float(np.median(values) if weight is None else quantiles(values, [0.5], weight)[0])
 

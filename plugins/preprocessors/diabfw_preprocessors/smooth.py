@@ -1,5 +1,6 @@
 """Steps that let a linear model follow curves."""
 
+import functools
 from statistics import NormalDist
 from typing import ClassVar
 
@@ -17,14 +18,14 @@ from diabfw import (
     Transformer,
     option,
 )
-from diabfw_kit.weighted import of_rows, quantiles, variances
+from diabfw_kit.weighted import column_quantiles, of_rows, variances
 
 _SHARES = (np.arange(100) + 0.5) / 100
+_SCORES = np.array([NormalDist().inv_cdf(n / 200) for n in range(1, 200)])
 _MOST_ROWS = 50_000
 _FARTHEST = 4.0
-_YES = (
-    2.0  # With these two, a yes/no column and a number's two straight terms each vary by about 1.
-)
+# With these two, a yes/no column and a number's two straight terms each vary by about 1.
+_YES = 2.0
 _HALF = 0.7
 _BEND = 0.8
 
@@ -41,17 +42,19 @@ class Scores:
 
 
 def _normal_scores(train: Sample) -> tuple[Scores, ...]:
-    found, some = [], slice(None, None, 1 + len(train) // _MOST_ROWS)
-    sample, weight = train.features.values[some], of_rows(train.weight, some)
-    for position, column in enumerate(train.features.columns):
-        if column.kind == "number":
-            given = sample[:, position].astype(float)
-            values, tie = np.unique(quantiles(given, _SHARES, weight), return_inverse=True)
-            scores = np.array(
-                [NormalDist().inv_cdf(p) for p in np.bincount(tie, _SHARES) / np.bincount(tie)]
-            )
-            mean, sd = np.average(given, weights=weight), np.sqrt(variances(given, weight))
-            found.append(Scores(position, values, scores, float(mean), float(sd) or 1.0))
+    some = slice(None, None, 1 + len(train) // _MOST_ROWS)
+    numbers = [n for n, column in enumerate(train.features.columns) if column.kind == "number"]
+    sample = np.asfortranarray(train.features.values[some][:, numbers], dtype=float)
+    weight = of_rows(train.weight, some)
+    means, sds = np.average(sample, 0, weight), np.sqrt(variances(sample, weight))
+    found = []
+    for position, points, mean, sd in zip(
+        numbers, column_quantiles(sample, _SHARES, weight), means, sds, strict=True
+    ):
+        # Tied quantiles share the score of their middle.
+        first = np.flatnonzero(np.diff(points, prepend=-np.inf))
+        scores = _SCORES[first + np.append(first[1:], len(points)) - 1]
+        found.append(Scores(position, points[first], scores, float(mean), float(sd) or 1.0))
     return tuple(found)
 
 
@@ -62,30 +65,35 @@ class Curved(Transformer):
     """None where each number is only replaced by its normal score."""
 
     def transform(self, features: Features) -> Features:
+        """It works on columns as rows, and on all of them at once, since tables may be wide."""
+        at, width = [each.position for each in self.numbers], len(features.columns)
         extra = 0 if self.knots is None else 1 + len(self.knots)
-        values = np.empty(
-            (len(features), len(features.columns) + extra * len(self.numbers)), np.float32, "F"
-        )
-        values[:, : len(features.columns)] = _YES * features.values
-        columns = list(features.columns)
+        values = np.empty((width + extra * len(at), len(features)), np.float32)
+        given = np.ascontiguousarray(features.values.T)
+        np.multiply(given, _YES, out=values[:width], casting="same_kind")
         for each in self.numbers:
-            given, column = features.values[:, each.position], columns[each.position]
-            normal = np.interp(given, each.values, each.scores)
-            values[:, each.position] = normal if self.knots is None else _HALF * normal
-            if self.knots is not None:
-                terms = {
-                    "standard": _HALF * ((given - each.mean) / each.sd).clip(-_FARTHEST, _FARTHEST)
-                }
-                terms |= {
-                    f"bend {n}": _BEND * (normal - knot).clip(0)
-                    for n, knot in enumerate(self.knots, 1)
-                }
-                for label, term in terms.items():
-                    values[:, len(columns)] = term
-                    columns.append(
-                        Column(f"{column.name} ({label})", source=column.source, block=column.block)
-                    )
-        return Features(values, tuple(columns))
+            values[each.position] = np.interp(given[each.position], each.values, each.scores)
+        if self.knots is None:
+            return Features(values.T, features.columns)
+        normal, terms = values[at], values[width:].reshape(len(at), extra, len(features))
+        values[at] = _HALF * normal
+        moments = np.reshape([(each.mean, each.sd) for each in self.numbers], (-1, 2))
+        standard = (given[at] - moments[:, :1]) / moments[:, 1:]
+        terms[:, 0] = _HALF * standard.clip(-_FARTHEST, _FARTHEST)
+        for number, knot in enumerate(self.knots, 1):
+            terms[:, number] = _BEND * np.maximum(normal - knot, 0)
+        added = _terms(tuple(features.columns[position] for position in at), len(self.knots))
+        return Features(values.T, features.columns + added)
+
+
+@functools.lru_cache(8)
+def _terms(numbers: tuple[Column, ...], knots: int) -> tuple[Column, ...]:
+    labels = ["standard", *(f"bend {n + 1}" for n in range(knots))]
+    return tuple(
+        Column(f"{column.name} ({label})", source=column.source, block=column.block)
+        for column in numbers
+        for label in labels
+    )
 
 
 @attrs.frozen
