@@ -21,6 +21,7 @@ from diabfw import (
     side_by_side,
 )
 from diabfw_kit.equations.scorer import is_a_rule
+from diabfw_kit.gate.people import People
 from diabfw_kit.shapley import worth_explaining
 from diabfw_kit.tables.cells import Series
 from diabfw_kit.tables.dataset import rule_in
@@ -30,7 +31,7 @@ from diabfw_kit.tables.words import fold
 from diabfw_serving.archive import About, Validated
 from diabfw_serving.intake.definitions import Definition, definitions_of
 from diabfw_serving.intake.deriving import by_its_formula, has_its_sources
-from diabfw_serving.profiles import Profile, made_up_rows, profile, spans_of
+from diabfw_serving.profiles import Profile, made_up_rows, profile, spans_of, with_patients_counted
 
 _MADE_UP_ROWS = 64
 _NOT_THE_MODELS = ("paper", "outputs", "listeners", "writers", "audits", "analyses")
@@ -123,7 +124,11 @@ def _with_tolerances(about: About, cohort: Cohort) -> About:
         for features in filter(None, [cohort.predictors, cohort.ingredients])
         for column, values in zip(features.columns, features.values.T, strict=True)
     }
-    found = {name: _tolerant(each, series, cohort) for name, each in definitions.items()}
+    people = People(cohort.groups, cohort.outcome)
+    found = {
+        name: with_patients_counted(_tolerant(each, series, cohort), series[name].values, people)
+        for name, each in definitions.items()
+    }
     return attrs.evolve(
         about,
         profiles=tuple(found[each.column.name] for each in about.profiles),

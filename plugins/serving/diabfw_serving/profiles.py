@@ -8,6 +8,8 @@ import attrs
 import numpy as np
 
 from diabfw import Bools, Column, Features, Floats
+from diabfw_kit.frames import SMALLEST_CELL
+from diabfw_kit.gate.people import People
 
 _SHARES = (0.005, 0.02, 0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 0.98, 0.995)
 _MOST_ROWS = 200_000
@@ -39,6 +41,10 @@ class Profile:
     """Values outside the recipe's range that the training rows held, and that count as blank."""
     undefined: bool = False
     """Whether its formula had no value for some training row that had all its sources."""
+    reached: tuple[float, ...] = ()
+    """The range that five patients reach at each end, rounded outwards."""
+    rare: tuple[str, ...] = ()
+    """The levels of under five patients."""
 
     def quantile(self, share: float) -> float:
         return self.quantiles[_SHARES.index(share)]
@@ -107,6 +113,20 @@ def profile(column: Column, values: Floats) -> Profile:
         usual=_usual(present if steps else others) if len(others) else (),
         steps=steps,
     )
+
+
+def with_patients_counted(known: Profile, values: Floats, people: People) -> Profile:
+    """With what a calculator needs to keep single patients out."""
+    if levels := known.column.levels:
+        counts = people.counts(np.nan_to_num(values, nan=len(levels)).astype(int), len(levels) + 1)
+        rare = (level for level, n in zip(levels, counts, strict=False) if n < SMALLEST_CELL)
+        return attrs.evolve(known, rare=tuple(rare))
+    least, most = known.usual or (np.nan, np.nan)
+    if not people.are_enough(inside := (least <= values) & (values <= most)):
+        return known
+    low, high = sorted(people.inner_range(np.where(inside, values, np.nan)))
+    reached = rounded(low, math.floor, high - low), rounded(high, math.ceil, high - low)
+    return attrs.evolve(known, reached=known.usual if known.steps == "scale" else reached)
 
 
 def made_up_rows(profiles: tuple[Profile, ...], count: int) -> Features:

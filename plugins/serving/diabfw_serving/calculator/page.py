@@ -16,7 +16,8 @@ from diabfw_serving.web.pages import TEMPLATES
 
 
 def calculator_of(model: SavedModel, written: WrittenModel) -> str:
-    program, files = Program(without_patients_values(model), written), resources.files(__package__)
+    model = without_patients_values(model)
+    program, files = Program(model, written), resources.files(__package__)
     script = "".join(
         (files / name).read_text(encoding="utf-8") for name in ("evaluate.js", "answer.js")
     )

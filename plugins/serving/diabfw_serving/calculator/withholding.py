@@ -5,7 +5,6 @@ from typing import Any
 import attrs
 
 from diabfw_kit.equations.formula import Formula
-from diabfw_kit.frames import SMALLEST_CELL
 from diabfw_kit.tables.words import fold
 from diabfw_serving.intake.definitions import Definition
 from diabfw_serving.model import SavedModel
@@ -14,36 +13,33 @@ from diabfw_serving.web.fields import Field, fields_of
 
 
 def without_patients_values(model: SavedModel) -> SavedModel:
-    """`predict` tolerates the impossible values that training held. Here only a 0 is kept."""
+    """`predict` knows the extremes, the impossible values and the rules of the training table.
+
+    Here only a 0 is kept of those values, and only the rules that the report shows.
+    """
 
     def bare(profile: Profile) -> Profile:
         spans = {key: getattr(profile, key) for key in ("oddities", "discarded")}
         zeros: Any = {
             key: ((0.0, 0.0),) * any(a <= 0 <= b for a, b in each) for key, each in spans.items()
         }
-        return attrs.evolve(profile, **zeros)
+        return attrs.evolve(profile, usual=profile.reached, **zeros)
 
     profiles, ingredients = (
         tuple(map(bare, each)) for each in (model.about.profiles, model.about.ingredients)
     )
-    return SavedModel(
-        attrs.evolve(model.about, profiles=profiles, ingredients=ingredients), model.predictor
-    )
+    data = dict(model.about.recipe.get("data", {}))
+    shown = {step.label for step in model.about.cohorts[0].flow}
+    data["include"] = {n: r for n, r in data.get("include", {}).items() if f"{n}: {r}" in shown}
+    recipe = model.about.recipe | {"data": data}
+    about = attrs.evolve(model.about, profiles=profiles, ingredients=ingredients, recipe=recipe)
+    return SavedModel(about, model.predictor)
 
 
-def _pooled(field: Field, definition: Definition, rows: int, texts: str) -> Field:
+def _pooled(field: Field, definition: Definition, texts: str) -> Field:
     """Rare answers that no expression names all give one risk, so the first stands for them."""
-    known = definition.profile
-    counts = {
-        level: share * (1 - known.missing) * rows
-        for level, share in zip(known.column.levels, known.shares, strict=False)
-    }
     named = fold(f"{texts} {list(definition.variable.recode.values())}")
-    rare = [
-        c
-        for c in field.choices
-        if counts.get(c, rows) < SMALLEST_CELL - 0.5 and fold(c) not in named
-    ]
+    rare = [c for c in field.choices if c in definition.profile.rare and fold(c) not in named]
     if not rare:
         return field
     labels = {
@@ -58,10 +54,9 @@ def _pooled(field: Field, definition: Definition, rows: int, texts: str) -> Fiel
 
 def shareable_fields(model: SavedModel, formula: Formula) -> dict[str, Field]:
     """Of a field with choices, only the labels may be shown."""
-    definitions, rows = model.intake.definitions, model.about.cohorts[0].rows
+    definitions = model.intake.definitions
     formulas = [each.variable.formula or "" for each in definitions.values()]
     texts = " ".join([*formula.lines(), *formulas, *model.intake.rules])
     return {
-        name: _pooled(field, definitions[name], rows, texts)
-        for name, field in fields_of(model).items()
+        name: _pooled(field, definitions[name], texts) for name, field in fields_of(model).items()
     }
