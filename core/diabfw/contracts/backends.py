@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import attrs
 
+from diabfw.contracts.data import Finding
 from diabfw.contracts.entries import Entry
 from diabfw.contracts.state import State
 
@@ -85,6 +86,10 @@ class Gate:
     def text(self, text: str) -> str:
         """Without identifiers, or answers that few gave."""
         return text
+
+    def finding(self, finding: Finding) -> Finding:
+        """As the record keeps it."""
+        return attrs.evolve(finding, message=self.text(finding.message), values=(), private="")
 
     def table(self, table: pd.DataFrame) -> pd.DataFrame:
         """Likewise, an analysis's table."""

@@ -205,6 +205,8 @@ class FlowStep:
     rows: int
     unknown: int = 0
     """Of the rows that left, those for which the rule could not be judged."""
+    patients: int | None = None
+    """How many patients those rows belonged to, where one may have several."""
 
 
 @attrs.frozen(eq=False, kw_only=True)

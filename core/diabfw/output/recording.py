@@ -76,10 +76,7 @@ def brought_up_to_date(record: Record, done: Evaluation) -> Record:
     return attrs.evolve(
         record,
         parts=tuple(_passed(p, done.view.gate) if p.kind == "dataset" else p for p in ordered),
-        findings=tuple(
-            attrs.evolve(each, message=done.view.gate.text(each.message), values=(), private="")
-            for each in noted(Finding)
-        ),
+        findings=tuple(map(done.view.gate.finding, noted(Finding))),
         baselines=noted(Baseline),
         comparisons=noted(Comparison),
         recalibration=next(iter(noted(Recalibration)), None),

@@ -117,7 +117,7 @@ class Giveaway(Audit):
         sample = np.sort(
             np.concatenate([rows[:: 1 + len(rows) // _SCREENED_OF_EACH_CLASS] for rows in by_class])
         )
-        telling = telling_gaps(cohort.predictors, cohort.outcome)
+        telling = telling_gaps(cohort.predictors, cohort.outcome, cohort.groups)
         for position, column in enumerate(cohort.predictors.columns):
             found = self._judge(cohort, position, column, sample)
             if found and len(sample) < len(cohort):

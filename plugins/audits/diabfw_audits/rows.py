@@ -45,14 +45,15 @@ class SampleSize(Audit):
             return
         parameters = sum(max(1, len(column.levels) - 1) for column in cohort.predictors.columns)
         needed = (for_follow_up if cohort.follow_up else for_an_outcome)(parameters, share).rows
+        found = count_distinct(cohort.groups[(cohort.follow_up or cohort).outcome == 1])
         cases = "cases by the horizon" if cohort.follow_up else "cases"
         if patients < needed:
             yield Finding(
                 "too-few-cases",
                 f"For {parameters:,} parameters, Riley's criteria ask for {needed:,} patients "
                 f"with {math.ceil(needed * share):,} {cases}, if the model explains 15% of what it "
-                f"could. The table has {patients:,} with about {round(patients * share):,}. Use "
-                "fewer predictors, or expect overfitting.",
+                f"could. The table has {patients:,} with {found:,} "
+                f"{cases}. Use fewer predictors, or expect overfitting.",
             )
 
 

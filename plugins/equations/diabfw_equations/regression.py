@@ -27,7 +27,7 @@ def regression_of(train: Sample, most: int) -> tuple[Problem, Features]:
     terms = terms_of(
         features.select(most_telling(features, 1.0 * train.outcome, weight, _MOST_CANDIDATES)),
         weight,
-        features.names,
+        train.features,
         People(train.groups, train.outcome),
     )
     return shrunken(list(terms), train.outcome, weight, most), features

@@ -11,6 +11,7 @@ from diabfw_kit.equations.formula import Scope, figure, less, unused_name
 from diabfw_kit.equations.writing import is_one_of, or_else
 from diabfw_kit.frames import SMALLEST_CELL
 from diabfw_kit.gate.people import People
+from diabfw_kit.gate.summaries import round_step
 from diabfw_kit.newton import gram
 from diabfw_kit.tables.expressions import quoted
 from diabfw_kit.terms import common_levels
@@ -49,11 +50,13 @@ class Terms:
 def _indicators(
     column: Column, texts: list[str], scope: Scope, weight: Floats, flag: list[str], form: str
 ) -> Terms:
-    """A gap gets each answer's share."""
+    """A gap gets each answer's share, too coarsely to give its count."""
+    step = round_step(max(0.001, min(0.1, 2 * SMALLEST_CELL / len(weight))))
     known = (present(scope.value(text), weight) for text in texts)
     shares = [np.average(answers, weights=weights) for answers, weights in known]
     texts = [
-        or_else(text, round(float(share), 3)) for text, share in zip(texts, shares, strict=True)
+        or_else(text, nearest(float(share), step))
+        for text, share in zip(texts, shares, strict=True)
     ] + flag
     values, each = np.column_stack(list(map(scope.value, texts))), np.eye(len(texts))
     return Terms(
@@ -84,12 +87,12 @@ def _number(
     weight: Floats,
     flag: list[str],
     name: str,
-    people: People,
+    reached: tuple[float, float],
 ) -> Terms | None:
     known, weights = present(given, weight)
     tail = min(max(_TAIL, SMALLEST_CELL / len(known)), 0.1)
     low, high, *knots = quantiles(known, [tail, 1 - tail, *_KNOTS], weights)
-    least, most = people.inner_range(given)
+    least, most = reached
     low, high = (least, most) if low == high else (max(low, least), min(high, most))
     if low >= high:
         return None
@@ -130,25 +133,26 @@ def _number(
 
 
 def terms_of(
-    features: Features, weight: Floats, names: Sequence[str], people: People
+    features: Features, weight: Floats, as_given: Features, people: People
 ) -> Iterator[Terms]:
-    """A variable that few patients differ in has none. `names` are those that a definition must
-    avoid."""
-    scope, taken = Scope(features), list(names)
+    """A variable that few patients differ in has none. `as_given` has every variable, with no
+    blank filled."""
+    scope, taken = Scope(features), as_given.names
     for column, given in zip(features.columns, features.values.T, strict=True):
         gaps, text = np.isnan(given), quoted(column.name)
-        if not people.vary_in(given):
+        if not people.vary_in(real := as_given[column.name]):
             continue
         flag = [f"missing({text})"] * int(min(gaps.sum(), np.sum(~gaps)) >= _FEWEST_GAPS)
         found: Terms | None = None
         if column.kind == "number":
             taken.append(unused_name(f"{column.name}_used", taken))
-            found = _number(column, scope, given.astype(float), weight, flag, taken[-1], people)
+            reached = people.inner_range(real)
+            found = _number(column, scope, given.astype(float), weight, flag, taken[-1], reached)
         elif column.kind == "binary":
             found = _indicators(column, [text], scope, weight, flag, "yes against no")
         else:
             reference, *others = common_levels(given, weight, _MOST_LEVELS)
-            named = [column.levels[c] for c in sorted(others) if people.are_enough(given == c)]
+            named = [column.levels[c] for c in sorted(others) if people.are_enough(real == c)]
             against = listed(
                 [column.levels[reference], *["any other"] * (len(named) + 1 < len(column.levels))]
             )

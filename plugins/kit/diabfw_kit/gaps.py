@@ -5,6 +5,7 @@ from collections.abc import Collection
 import numpy as np
 
 from diabfw import Bools, Features, Floats, Ints, Sample
+from diabfw_kit.gate.people import People
 from diabfw_kit.logistic import logit
 
 _MOST_ROWS = 20_000
@@ -30,13 +31,15 @@ def _is_telling(values: Floats, outcome: Ints | Bools, *, is_number: bool) -> bo
     return bool(max(own - odds.max(), odds.min() - own) > max(_FAR_BEYOND, 2.5 * error))
 
 
-def telling_gaps(features: Features, outcome: Ints | Bools) -> dict[int, float]:
+def telling_gaps(features: Features, outcome: Ints | Bools, groups: Ints) -> dict[int, float]:
     """By position, the columns whose blanks mark the outcome, each with its usual answer."""
     stride, found = 1 + len(outcome) // _MOST_ROWS, {}
-    sample = features.values[::stride]
+    sample, classes = features.values[::stride], outcome[::stride].astype(np.int64)
+    # One patient's visits are not so many witnesses.
+    rows = People(groups[::stride], classes).one_row_each(classes)
     for position in np.flatnonzero(np.isnan(sample).any(axis=0)).tolist():
-        values, is_number = sample[:, position], features.columns[position].kind == "number"
-        if _is_telling(values, outcome[::stride], is_number=is_number):
+        values, is_number = sample[rows, position], features.columns[position].kind == "number"
+        if _is_telling(values, classes[rows], is_number=is_number):
             answers, counts = np.unique(values[~np.isnan(values)], return_counts=True)
             found[position] = float(np.nanmedian(values) if is_number else answers[counts.argmax()])
     return found
@@ -44,9 +47,8 @@ def telling_gaps(features: Features, outcome: Ints | Bools) -> dict[int, float]:
 
 def telling_gaps_in(train: Sample) -> dict[int, float]:
     """With follow-up, those that mark a case at any time."""
-    return telling_gaps(
-        train.features, train.follow_up.ended == 1 if train.follow_up else train.outcome
-    )
+    outcome = train.follow_up.ended == 1 if train.follow_up else train.outcome
+    return telling_gaps(train.features, outcome, train.groups)
 
 
 def with_drawn_answers(features: Features, positions: Collection[int]) -> Features:

@@ -122,6 +122,8 @@ class Example:
         )
         for (position, pair), difference in zip(pairs, logs[::2] - logs[1::2], strict=True):
             column = self._patient.columns[position]
+            if column.levels and not difference:  # The equation has no term for that answer.
+                continue
             yield {
                 "variable": column.name,
                 "contrast": _with_unit(" against ".join(map(column.show, pair)), column),

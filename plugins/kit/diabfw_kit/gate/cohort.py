@@ -10,18 +10,18 @@ import attrs
 import numpy as np
 
 import diabfw
-from diabfw import Cohort, Column, Floats, Ints, RunView
+from diabfw import Cohort, Column, Finding, Floats, Ints, RunView
 from diabfw_kit.frames import SMALLEST_CELL
 from diabfw_kit.gate.cells import Cells, divided
-from diabfw_kit.gate.counts import WITHHELD
+from diabfw_kit.gate.counts import WITHHELD, without_counts
 from diabfw_kit.gate.people import People
+from diabfw_kit.gate.rules import QUOTED
 
 if TYPE_CHECKING:
     import pandas as pd
 
 MOST_ANSWERS = 50
 _MOST_CODES = 9
-_QUOTED = r"""'([^'\n]{1,200})'|"([^"\n]{1,200})\""""
 
 
 def answers_of(column: Column, values: Floats) -> tuple[list[str], Ints] | None:
@@ -103,7 +103,7 @@ class Gate(diabfw.Gate):
         named = {
             part
             for rule in self._cohort.private
-            for parts in re.findall(rf"{_QUOTED}|(\d{{3,}})", rule)
+            for parts in re.findall(rf"{QUOTED}|(\d{{3,}})", rule)
             for part in parts
         }
         return named.union(*(rare for _, rare in self._levels)) - {""}
@@ -118,6 +118,18 @@ class Gate(diabfw.Gate):
             for written in (repr(secret), f'"{secret}"', f"={secret}'"):
                 text = text.replace(written, written.replace(secret, WITHHELD))
         return text
+
+    def finding(self, finding: Finding) -> Finding:
+        """Its counts go where the tables withhold some of its variable's."""
+        features, name = self._cohort.predictors, finding.column
+        message, bare = finding.message, without_counts(finding.message)
+        if bare != message and name in self.withheld:
+            kept = "The recipe keeps" if finding.allowed else "This concerns"
+            message = f"{kept} {name!r}. The evidence is about few patients; see `diabfw check`."
+        elif bare != message and name in features.names:
+            cells = self.cells_of(features.column(name), features[name]).cells
+            message = bare if any(c.is_hidden or not c.is_plain for c in cells) else message
+        return super().finding(attrs.evolve(finding, message=message))
 
     def table(self, table: pd.DataFrame) -> pd.DataFrame:
         """Without the rows for rare answers, in any column that lists a variable's answers."""

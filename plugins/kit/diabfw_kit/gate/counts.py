@@ -32,8 +32,12 @@ def without_small_counts(message: str) -> str:
     for found in _COUNT.finditer(message):
         part, whole = (int((each or "0").replace(",", "")) for each in found.groups())
         if is_few(part) or is_few(whole - part):
-            return _COUNT.sub(lambda each: "some" if each.start() else "Some", message)
+            return without_counts(message)
     return message
+
+
+def without_counts(message: str) -> str:
+    return _COUNT.sub(f"[{WITHHELD}]", message)
 
 
 @attrs.frozen
@@ -45,24 +49,31 @@ class Exclusion:
     left: int
     unknown: int | None
     """Of those gone, the rows that could not be judged; None where that is withheld."""
+    patients: int
+    """Whose rows they were."""
+
+    @property
+    def in_words(self) -> str:
+        is_hidden = is_few(self.patients) and self.patients < self.gone
+        return f"the rows of {shown(self.patients)} patients" if is_hidden else shown(self.gone)
 
 
 def exclusions(flow: Sequence[FlowStep]) -> list[Exclusion]:
-    """If all of them together remove only a few rows, the caller must withhold the first count."""
+    """If together they remove only a few patients, the caller must withhold the first count."""
     found: list[Exclusion] = []
     for before, step in itertools.pairwise(flow):
         gone = before.rows - step.rows
-        is_telling = is_few(step.unknown) or is_few(gone - step.unknown)
-        found.append(
-            Exclusion((step.label,), gone, step.rows, None if is_telling else step.unknown)
-        )
+        patients = gone if step.patients is None else step.patients
+        is_telling = is_few(step.unknown) or is_few(gone - step.unknown) or is_few(patients)
+        unknown = None if is_telling else step.unknown
+        found.append(Exclusion((step.label,), gone, step.rows, unknown, patients))
     while len(removing := [n for n, each in enumerate(found) if each.gone]) > 1:
-        few = next((n for n, at in enumerate(removing) if is_few(found[at].gone)), None)
+        few = next((n for n, at in enumerate(removing) if is_few(found[at].patients)), None)
         if few is None:
             break
         first, last = removing[max(few - 1, 0) :][:2]
         joined = found[first : last + 1]
         labels = tuple(label for each in joined for label in each.labels)
-        gone = sum(each.gone for each in joined)
-        found[first : last + 1] = [Exclusion(labels, gone, joined[-1].left, None)]
+        gone, patients = sum(each.gone for each in joined), sum(each.patients for each in joined)
+        found[first : last + 1] = [Exclusion(labels, gone, joined[-1].left, None, patients)]
     return found

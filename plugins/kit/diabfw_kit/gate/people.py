@@ -8,17 +8,17 @@ from diabfw_kit.frames import SMALLEST_CELL
 _ROWS_OF_A_PLACE = 20
 
 
-def _are_places(groups: Ints, outcome: Ints) -> bool:
+def _are_places(groups: Ints, outcome: Ints | None) -> bool:
     """Clinics and sampling units are large, and mostly hold both cases and non-cases."""
     sizes, cases = np.bincount(groups), np.bincount(groups, outcome)
-    is_mixed = (cases > 0) & (cases < sizes)
+    is_mixed = ((cases > 0) & (cases < sizes)) | (outcome is None)
     return bool(sizes.mean() > _ROWS_OF_A_PLACE and np.average(is_mixed, weights=sizes) > 0.5)
 
 
 class People:
     """Each group of rows is one of them, unless the groups are places."""
 
-    def __init__(self, groups: Ints, outcome: Ints) -> None:
+    def __init__(self, groups: Ints, outcome: Ints | None) -> None:
         self._person: Ints | None = None
         if len(groups) and np.bincount(groups).max() > 1:
             person = np.unique(groups, return_inverse=True)[1]
@@ -37,6 +37,13 @@ class People:
         if self._person is not None:
             codes = np.unique_counts(self._person * size + codes).values % size
         return np.bincount(codes, minlength=size)
+
+    def one_row_each(self, classes: Ints | Bools) -> Ints:
+        """Any one of each patient's rows in each class."""
+        if self._person is None:
+            return np.arange(len(classes))
+        order = np.random.default_rng(0).permutation(len(classes))
+        return np.sort(order[np.unique((2 * self._person + classes)[order], return_index=True)[1]])
 
     def vary_in(self, values: Floats) -> bool:
         """Whether enough of them differ from the usual value."""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from diabfw import Floats
+from diabfw import Estimate, Floats
 from diabfw_kit.frames import SMALLEST_CELL
 
 FEWEST_FOR_A_MEAN, FEWEST_FOR_QUARTILES = 2 * SMALLEST_CELL, 4 * SMALLEST_CELL
@@ -46,3 +46,10 @@ def cloud(points: Floats) -> Iterator[dict[str, object]]:
         figures = (len(points), *points.mean(axis=0), *np.cov(points.T)[np.triu_indices(2)])
         keys = ("points", "pc1", "pc2", "variance1", "covariance", "variance2")
         yield dict(zip(keys, figures, strict=True))
+
+
+def coarse(found: Estimate) -> Estimate:
+    """For a group whose cases are withheld: an AUC's further digits would give their number."""
+    figures = (found.value, found.low, found.high)
+    value, low, high = (None if each is None else round(each, 2) for each in figures)
+    return Estimate(value, low, high)

@@ -1,6 +1,7 @@
 """Applies a study's definition to a raw table: who is eligible, the outcome, and the predictors."""
 
 import contextlib
+import functools
 from collections.abc import Iterator, Mapping
 from pathlib import PurePath
 
@@ -19,6 +20,8 @@ from diabfw import (
     InputError,
     Ints,
 )
+from diabfw_kit.gate.people import People
+from diabfw_kit.gate.rules import without_rare_answers
 from diabfw_kit.rows import join_groups
 from diabfw_kit.tables import roles
 from diabfw_kit.tables.cells import Series, Style
@@ -106,7 +109,7 @@ class _CohortBuilder:
         for name, rule in dataset.include.items():
             with self._at(f"include.{name}"):
                 truth = self._truth(rule).values
-                self._keep(PRIVATE_RULE if self._is_private(rule) else f"{name}: {rule}", truth)
+                self._keep(self._label(name, rule), truth)
         self._stop_at_faults()
         outcome, positive = self._outcome()
         awaiting = self._kept & np.isnan(outcome.values)
@@ -213,6 +216,15 @@ class _CohortBuilder:
     def _is_private(self, text: str) -> bool:
         return names_patients(text, self._dataset, self._read)
 
+    def _label(self, name: str, rule: str) -> str:
+        if self._is_private(rule):
+            return PRIVATE_RULE
+        return f"{name}: {without_rare_answers(rule, self._read, self._people)}"
+
+    @functools.cached_property
+    def _people(self) -> People:
+        return People(self._patients(), None)
+
     def _truth(self, text: str) -> Series:
         series = self._read.evaluate(text)
         if series.kind != "binary":
@@ -222,9 +234,10 @@ class _CohortBuilder:
 
     def _keep(self, label: str, truth: Floats, *, always: bool = True) -> None:
         before, unknown = int(self._kept.sum()), int(np.isnan(truth[self._kept]).sum())
-        self._kept = self._kept & (truth == 1)
-        if always or self._kept.sum() < before:
-            self._flow.append(FlowStep(label, int(self._kept.sum()), unknown))
+        gone, self._kept = self._kept & (truth != 1), self._kept & (truth == 1)
+        if always or gone.any():
+            patients = self._people.count(gone) if self._dataset.group else None
+            self._flow.append(FlowStep(label, int(self._kept.sum()), unknown, patients))
         if before and not self._kept.any():
             raise InputError(
                 f"none of {before:,} rows is left after {label!r} ({unknown:,} could not be judged)"

@@ -62,13 +62,13 @@ def _resampling(counts: Sequence[ClassCounts]) -> str:
 def _steps(run: Run) -> tuple[FlowStep, str, list[Exclusion]]:
     """The first step, its count as it may be shown, and the rest."""
     flow = run.record.data.flow or (FlowStep("in the dataset", real_rows(run.record).rows),)
-    is_telling = is_few(flow[0].rows - flow[-1].rows)
+    is_telling = is_few(sum(step.patients for step in exclusions(flow)))
     return flow[0], WITHHELD if is_telling else count(flow[0].rows), exclusions(flow)
 
 
 def _left_out(step: Exclusion) -> str:
     unknown = f", {step.unknown:,} of them for lack of a value" if step.unknown else ""
-    return f"Left out: {count(step.gone)}{unknown}\nKept: {'; '.join(step.labels)}"
+    return f"Left out: {step.in_words}{unknown}\nKept: {'; '.join(step.labels)}"
 
 
 def _trunk(run: Run) -> Iterator[tuple[str, str]]:
@@ -158,7 +158,7 @@ class RowCounts(Section):
                 [
                     "; ".join(step.labels),
                     count(step.left if is_told else None),
-                    count(step.gone),
+                    step.in_words if is_few(step.patients) else count(step.gone),
                     count(step.unknown),
                 ]
             )
