@@ -48,8 +48,9 @@ def estimate(
     if not parts:
         return Estimate(None, None, None, reason)
     repeats = layout.runs(by_fold=False)
-    if np.count_nonzero(metric.counted(predictions)) < _FEWEST_ROWS * len(repeats):
-        return Estimate(None, None, None, "it would rest on under five rows")
+    if np.count_nonzero(counted := metric.counted(predictions)) < _FEWEST_ROWS * len(repeats):
+        noun = "cases" if (counted == (predictions.outcome == 1)).all() else "rows"
+        return Estimate(None, None, None, f"it would rest on under five {noun}")
     value = float(np.mean([value for value in values if value is not None]))
     bounds = registry.manager().hook.diabfw_interval(
         metric=metric, predictions=predictions, layout=layout, parts=parts, value=value
@@ -63,7 +64,9 @@ def estimate(
 def measure(use: Use, predictions: Predictions, layout: Layout) -> tuple[Estimate, ByFold]:
     with blaming(use):
         overall = estimate(use.component, predictions, layout)
-        values, _ = _values(use.component, predictions, layout.runs(by_fold=True))
+        values, _ = _values(use.component, predictions, folds := layout.runs(by_fold=True))
+    averaged = set(layout.folds_to_average(predictions.outcome))
+    values = [v if rows in averaged else None for rows, v in zip(folds, values, strict=True)]
     defined = [value for value in values if value is not None]
     mean = float(np.mean(defined)) if defined else None
     sd = float(np.std(defined, ddof=1)) if len(defined) > 1 else None

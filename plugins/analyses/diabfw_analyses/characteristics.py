@@ -97,7 +97,7 @@ def _answered(column: Column, values: Floats, cells: Cells, groups: dict[str, _G
                 inside = 1.0 * (cells.place[group.rows] == number)
                 found["count"] = int(inside.sum())
                 # Otherwise a share of those with a value would give their number.
-                if _may_count_gaps(cells, name):
+                if all(_may_count_gaps(cells, each) for each in groups):
                     inside[np.isnan(values[group.rows])] = np.nan
                 found |= {} if np.isnan(inside).all() else _mean(inside, group, is_share=True)
             yield found

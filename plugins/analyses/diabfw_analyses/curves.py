@@ -1,6 +1,6 @@
 """ROC, precision-recall, calibration and decision curves, and confusion matrices."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import ClassVar
 
 import attrs
@@ -21,7 +21,7 @@ from diabfw import (
 from diabfw_analyses.acting import at_thresholds, benefit_at, net_benefit, of_acting_on_all
 from diabfw_analyses.calibration import in_groups, smooth_curve
 from diabfw_kit.benefit import as_acted_on, round_thresholds
-from diabfw_kit.frames import PREVALENCE, Tables, tables
+from diabfw_kit.frames import PREVALENCE, Tables, has_enough_cases, tables
 from diabfw_kit.ranks import tally
 from diabfw_kit.weighted import of_rows, with_known_outcomes
 
@@ -32,7 +32,7 @@ def mean_curves(predictions: Predictions, layout: Layout) -> tuple[Floats, Float
     """Sensitivity at each false-positive rate, and precision at each recall, averaged over
     folds."""
     sensitivities, precisions = [], []
-    for fold in map(predictions.take, layout.runs(by_fold=True)):
+    for fold in map(predictions.take, layout.folds_to_average(predictions.outcome)):
         if np.ptp(fold.outcome):
             found, flagged = (counts[::-1].cumsum() for counts in tally(fold)[:2])
             recall = found / found[-1]
@@ -43,6 +43,17 @@ def mean_curves(predictions: Predictions, layout: Layout) -> tuple[Floats, Float
                 (found / (found + flagged))[np.searchsorted(recall, (_GRID - 1e-12).clip(1e-12))]
             )
     return (np.mean(sensitivities, axis=0), np.mean(precisions, axis=0)) if sensitivities else None
+
+
+def _confusion(run: RunView) -> Iterator[dict[str, object]]:
+    weight, repeats = (
+        of_rows(run.cohort.outcome_weight, run.positions),
+        run.layout.runs(by_fold=False),
+    )
+    weight = None if weight is None else weight / weight.mean()
+    for name, each in run.predictions.items():
+        counts = np.bincount(2 * each.outcome + each.decision, weight, 4) / len(repeats)
+        yield {"model": name, **dict(zip(("tn", "fp", "fn", "tp"), counts, strict=True))}
 
 
 @attrs.frozen
@@ -65,7 +76,9 @@ class Curves(Analysis):
     def tables(self, run: RunView, of_folds: Sequence[object], of_model: object) -> Tables:
         everything, layout = with_known_outcomes({**run.predictions, **run.comparators}, run.layout)
         everything.pop(PREVALENCE, None)
-        primary, repeats = next(iter(everything.values())), len(layout.runs(by_fold=False))
+        if not has_enough_cases(run):
+            return tables(confusion=_confusion(run))
+        primary = next(iter(everything.values()))
         share = float(np.average(primary.outcome, weights=primary.weight))
         thresholds = np.linspace(0, min(0.8, max(0.1, 4 * share)), 41)[1:]
         acted_on = {name: as_acted_on(run, name, each) for name, each in everything.items()}
@@ -75,8 +88,6 @@ class Curves(Analysis):
         curves = {
             name: found for name, each in everything.items() if (found := mean_curves(each, layout))
         }
-        as_rows = of_rows(run.cohort.outcome_weight, run.positions)
-        as_rows = None if as_rows is None else as_rows / as_rows.mean()
         return tables(
             net_benefit=at_thresholds(
                 acting, layout, sorted(self.thresholds) or round_thresholds(share)
@@ -111,12 +122,5 @@ class Curves(Analysis):
                     benefit_at(x, acting, layout) if name == first else Estimate(y, None, None)
                 ]
             ),
-            confusion=(
-                {
-                    "model": name,
-                    **dict(zip(("tn", "fp", "fn", "tp"), counts / repeats, strict=True)),
-                }
-                for name, each in run.predictions.items()
-                for counts in [np.bincount(2 * each.outcome + each.decision, as_rows, 4)]
-            ),
+            confusion=_confusion(run),
         )

@@ -37,14 +37,17 @@ def _distribution(name: str, values: Floats, outcome: Ints, weight: Floats, gate
     known = ~np.isnan(values) & (weight > 0)
     if gate.people.count(known) < FEWEST_FOR_QUARTILES or not len(edges := _edges(values, gate)):
         return
-    place = np.searchsorted(edges[1:-1], values, "right").astype(np.int8)
+    filled = np.where(known, values, edges[len(edges) // 2])
+    place = np.searchsorted(edges[1:-1], filled, "right").astype(np.int8)
     for label, group in enumerate(("non-cases", "cases")):
-        rows = np.flatnonzero(known & (outcome == label))
+        # A few gaps go into a middle bin, or the shares would give their number.
+        own = (weight > 0) & (outcome == label)
+        rows = np.flatnonzero(own & known if gate.people.are_enough(own & ~known) else own)
         rows = rows[np.argsort(place[rows], kind="stable")]
         starts = np.searchsorted(place[rows], np.arange(len(edges)))
         yield from (
             {"variable": name, "group": group, "from": edges[a], "to": edges[b]}
-            | {"share": round(weight[rows[starts[a] : starts[b]]].sum() / total, 3)}
+            | {"share": round(weight[rows[starts[a] : starts[b]]].sum() / total, 2)}
             for total in [weight[rows].sum()]
             for a, b in itertools.pairwise(_kept_edges(rows, starts, gate))
         )

@@ -21,7 +21,14 @@ from diabfw import (
     RunView,
     option,
 )
-from diabfw_kit.frames import Tables, sample_by_class, sample_of, tables
+from diabfw_kit.frames import (
+    SMALLEST_CELL,
+    Tables,
+    has_enough_cases,
+    sample_by_class,
+    sample_of,
+    tables,
+)
 from diabfw_kit.gate.cohort import gate_of
 from diabfw_kit.gate.counts import WITHHELD
 from diabfw_kit.gate.people import People
@@ -51,7 +58,9 @@ class Permutation(Analysis[tuple[int, Floats] | None, object]):
             fold.split.test[weight[fold.split.test] > 0], cohort.outcome, allowed, fold.context.seed
         )
         held_out, outcome = cohort.predictors.take(rows), cohort.outcome[rows]
-        if len(np.unique(outcome)) < 2:
+        by_column = np.ascontiguousarray(held_out.values.T)
+        # As for the AUC itself, a small site is left out.
+        if np.bincount(outcome, minlength=2).min() < (SMALLEST_CELL if fold.split.site else 1):
             return None
         metric, model = diabfw.component(diabfw.Metric, "auc"), fold.primary
         random = np.random.default_rng(fold.context.seed)
@@ -67,7 +76,7 @@ class Permutation(Analysis[tuple[int, Floats] | None, object]):
         (whole,), drops = aucs(held_out.values), np.full(width, np.nan)
         for position in worth_explaining(cohort.predictors, model.score):
             fold.context.checkpoint()
-            shuffled = np.tile(held_out.values, (shuffles, 1))
+            shuffled = np.tile(by_column, shuffles).T
             shuffled[:, position] = random.permuted(
                 shuffled[:, position].reshape(shuffles, -1), axis=1
             ).ravel()
@@ -77,7 +86,7 @@ class Permutation(Analysis[tuple[int, Floats] | None, object]):
     def tables(
         self, run: RunView, of_folds: Sequence[tuple[int, Floats] | None], of_model: object
     ) -> Tables:
-        folds = list(filter(None, of_folds))
+        folds = list(filter(None, of_folds)) * has_enough_cases(run)
         drops = np.array([each for _, each in folds]).T
         shuffled = ~np.isnan(drops).all(axis=-1)
         return tables(
@@ -121,7 +130,7 @@ def typical_case(cohort: Cohort) -> tuple[Features, list[str]]:
 
 def _like_the_population(cohort: Cohort, most: int, seed: int) -> Features:
     rows = sample_of(np.arange(len(cohort)), most, seed)
-    if (weight := cohort.weight) is not None:
+    if (weight := cohort.scoring_weights() if cohort.prevalence else cohort.weight) is not None:
         rows = np.random.default_rng(seed).choice(len(cohort), len(rows), p=weight / weight.sum())
     return cohort.predictors.take(rows)
 
@@ -175,8 +184,11 @@ class Shap(Analysis[object, dict[str, list[dict[str, object]]]]):
         self, run: RunView, of_folds: Sequence[object], of_model: dict[str, list[dict[str, object]]]
     ) -> Tables:
         withheld = gate_of(run).withheld
-        summary = [row for row in of_model["shap"] if row["variable"] not in withheld]
-        return tables(**(of_model | {"shap": summary}))
+        shown = {
+            name: [row for row in rows if row["variable"] not in withheld]
+            for name, rows in of_model.items()
+        }
+        return tables(**shown)
 
     def describe(self) -> str:
         return "SHAP values were estimated from sampled orders of the variables."

@@ -55,7 +55,11 @@ def _group(name: str, cohort: Cohort, risks: Floats) -> tuple[dict[str, Any], li
     }
     if rows.is_known.any():
         summary["weighted"] = mean_of(1.0 * cohort.outcome, cohort.outcome_weight, layout)[0]
-    points = zip(times, curve, at_risk, strict=True)
+    people, ended = People(cohort.groups, cohort.outcome), np.searchsorted(times, rows.time)
+    kept = wide_enough(
+        _STEPS, lambda a, b: people.are_enough((cohort.outcome == 1) & (a < ended) & (ended <= b))
+    ) or [0, _STEPS]
+    points = zip(times, np.interp(times, times[kept], curve[kept]), at_risk, strict=True)
     return summary, [
         {"group": name, "years": t, "incidence": y, "at_risk": n}
         for t, y, n in points
@@ -109,5 +113,5 @@ class Incidence(Analysis):
     def describe(self) -> str:
         return (
             "Cumulative incidence was estimated by Aalen and Johansen's method, in groups by "
-            "predicted risk."
+            "predicted risk, and drawn through points at least five cases apart."
         )

@@ -8,6 +8,7 @@ import numpy as np
 from diabfw import Column, Fault, Floats, InputError, suggest
 from diabfw_kit.gate.cells import MISSING, Cell, Cells
 from diabfw_kit.gate.cohort import Gate
+from diabfw_kit.gate.counts import WITHHELD
 
 
 @attrs.frozen
@@ -52,10 +53,11 @@ def _of_answers(
     if column.levels and reference not in (*column.levels, *named, ""):
         why = f"it has no answer {reference!r}. {suggest(reference, named)}"
         raise InputError(Fault(f"references.{column.name}", why))
+    shown = reference if reference in named or not column.levels else f"[{WITHHELD}]"
     base, held = named.pop(reference, (Cell("", (), is_small=True), np.empty(0)))
     terms = [
         Term(
-            f"{name} against {reference}",
+            f"{name} against {shown}",
             tuple(np.unique(own)),
             alone=not (
                 base.is_small

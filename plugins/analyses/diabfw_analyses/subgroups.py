@@ -28,7 +28,7 @@ from diabfw_kit.frames import Tables, cells_of, tables
 from diabfw_kit.gate.cells import Cell, Cells
 from diabfw_kit.gate.cohort import MOST_ANSWERS, Gate, answers_of
 from diabfw_kit.gate.people import People
-from diabfw_kit.gate.summaries import round_step
+from diabfw_kit.gate.summaries import coarse, round_step
 from diabfw_kit.tables.words import tokens
 from diabfw_kit.wording import listed
 
@@ -83,7 +83,8 @@ def _measured(
         return Estimate(None, None, None)
     if not people.are_enough(np.flatnonzero(rows)[metric.counted(made)]):
         return Estimate(None, None, None)
-    return diabfw.estimate(metric, made, layout, pooled=True)
+    found = diabfw.estimate(metric, made, layout, pooled=True)
+    return coarse(found) if cell.is_hidden else found
 
 
 @attrs.frozen

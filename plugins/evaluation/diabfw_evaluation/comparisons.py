@@ -11,7 +11,7 @@ from diabfw import ANY_ROWS, Analysis, Comparison, Metric, RunView, UndefinedMet
 from diabfw_evaluation.decisions import Accuracy
 from diabfw_evaluation.differences import Comparer
 from diabfw_evaluation.ranking import Auc
-from diabfw_kit.frames import Tables, tables
+from diabfw_kit.frames import Tables, has_enough_cases, tables
 from diabfw_kit.variance import Spread
 from diabfw_kit.weighted import with_known_outcomes
 
@@ -78,7 +78,7 @@ class Comparisons(Analysis):
 
     def tables(self, run: RunView, of_folds: Sequence[object], of_model: object) -> Tables:
         comparer, (primary, *others) = Comparer(run), [*run.predictions, *run.comparators]
-        found = [comparer.compare(primary, other) for other in others]
+        found = [comparer.compare(primary, other) for other in others if has_enough_cases(run)]
         for each in found:
             run.note(each)
         return tables(
@@ -99,7 +99,9 @@ class Contrasts(Analysis):
 
     def tables(self, run: RunView, of_folds: Sequence[object], of_model: object) -> Tables:
         comparer = Comparer(run)
-        found = [comparer.compare(*pair, asked=True) for pair in run.compare]
+        found = [
+            comparer.compare(*pair, asked=True) for pair in run.compare if has_enough_cases(run)
+        ]
         for each in found:
             run.note(each)
         return tables(contrasts=_in_full(found))

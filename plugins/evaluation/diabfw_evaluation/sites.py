@@ -14,6 +14,7 @@ from diabfw_evaluation.intervals import influence
 from diabfw_evaluation.pooling import pool
 from diabfw_kit.frames import Tables, cells_of, tables
 from diabfw_kit.gate.cohort import Gate
+from diabfw_kit.gate.summaries import coarse
 from diabfw_kit.logistic import expit, logit
 from diabfw_kit.variance import Spread, spread_of
 
@@ -104,8 +105,10 @@ class Sites(Analysis):
             for name in _SCALES:
                 found = diabfw.Estimate(None, None, None)
                 if counts.has_figures:
-                    found = diabfw.estimate(diabfw.component(Metric, name), made, layout)
                     scaled[name] += _on_its_scale(name, made, layout)
+                if counts.has_figures and (counts.cases is not None or name == "auc"):
+                    found = diabfw.estimate(diabfw.component(Metric, name), made, layout)
+                    found = coarse(found) if counts.cases is None else found
                 shown = {"site": split.site, "rows": counts.rows, "cases": counts.cases}
                 rows.append(shown | {"metric": name, **cells_of(found)})
         pooled = [_pooled(name, sites) for name, sites in scaled.items() if len(sites) > 1]

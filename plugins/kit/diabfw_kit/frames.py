@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from diabfw import Estimate, Ints
+from diabfw import Estimate, Ints, RunView
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -48,3 +48,10 @@ def sample_by_class(rows: Ints, outcome: Ints, most: int, seed: int) -> Ints:
     rare, common = sorted((rows[outcome[rows] == label] for label in (1, 0)), key=len)
     rare = sample_of(rare, most // 2, seed)
     return np.sort(np.r_[rare, sample_of(common, most - len(rare), seed)])
+
+
+def has_enough_cases(run: RunView) -> bool:
+    """Whether the scored rows have enough of each class for a curve or a comparison."""
+    made = next(iter(run.predictions.values()))
+    rows = np.unique(run.positions[made.weight > 0])
+    return bool(np.bincount(run.cohort.outcome[rows], minlength=2).min() >= SMALLEST_CELL)

@@ -25,6 +25,8 @@ class _Side:
     rows: int
     named: set[int]
     is_described: bool
+    common: set[int] = attrs.Factory(set)
+    """Those too that it pools for a rare one's sake."""
 
     def mean(self, code: int) -> float:
         shares, known = self.profile.shares, self.rows * (1 - self.profile.missing)
@@ -49,7 +51,8 @@ def _side(found: Profile, values: Floats, gate: Gate) -> _Side:
     is_described = gate.may_describe(found.column, values) and (
         bool(found.shares) or not gate.people.one_dominates(values)
     )
-    return _Side(found, len(values), named, is_described)
+    common = {n for n in range(len(found.column.levels)) if gate.people.are_enough(values == n)}
+    return _Side(found, len(values), named, is_described, common)
 
 
 def _built(found: Profile, rows: int) -> _Side:
@@ -72,7 +75,7 @@ def _compared(built: _Side, new: _Side) -> Iterator[dict[str, Any]]:
     column, has_shares = built.profile.column, bool(built.profile.shares)
     labels = {0: column.unit} if not has_shares else {1: "yes"}
     if column.levels:
-        named = (built.named | new.named) - {len(column.levels)}
+        named = built.common | new.common
         labels = {code: column.levels[code] for code in sorted(named)} or {-1: ""}
     for code, label in labels.items():
         row: dict[str, Any] = {
