@@ -125,3 +125,5 @@ class Recalibration:
     metrics: Mapping[str, Estimate]
     """With each fold's rows corrected by the other folds'."""
     folds: int
+    equation: tuple[str, ...] = ()
+    """The lines of the new model's, where it has one that may be shown."""

@@ -45,3 +45,7 @@ def cutoffs_of(fits: Sequence[Fit]) -> str:
     if known[0][1]:
         return " to ".join(dict.fromkeys([known[0][1], known[-1][1]]))
     return "a risk of " + " to ".join(dict.fromkeys(percent(known[n][0]) for n in (0, -1)))
+
+
+def times_as_large(ratio: float) -> str:
+    return f"{ratio:g} times " * (ratio != 1) + "as large"

@@ -107,5 +107,5 @@ class Encode(Preprocessor):
     def describe(self) -> str:
         return (
             f"Any categories were coded as indicators, with all but the {self.max_levels} "
-            "commonest levels pooled, and any blanks that marked the outcome were filled."
+            "commonest levels pooled. Where one had several indicators, a gap set none of them."
         )

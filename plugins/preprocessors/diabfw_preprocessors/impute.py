@@ -173,6 +173,6 @@ class Impute(Preprocessor):
                 f"fitted to each imputation, and its scores were averaged.{own}"
             )
         return (
-            f"Any missing numbers were filled with the {fill} and other gaps with the commonest "
-            f"answer{flags}."
+            f"Any missing numbers were filled with the {fill} and any other gaps that remained "
+            f"with the commonest answer{flags}."
         )

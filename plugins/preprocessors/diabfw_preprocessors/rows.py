@@ -17,6 +17,7 @@ from diabfw import (
     option,
 )
 from diabfw_kit.weighted import of_rows, present, quantiles
+from diabfw_kit.wording import times_as_large
 
 
 def _picked(train: Sample, rows: Ints) -> Resampled:
@@ -63,7 +64,7 @@ class Oversample(Balancer):
     def describe(self) -> str:
         return (
             "Rows of the rarer class were repeated at random, until it was at least "
-            f"{self.ratio:g} times as large as the commoner."
+            f"{times_as_large(self.ratio)} as the commoner."
         )
 
 
@@ -87,7 +88,7 @@ class Undersample(Balancer):
     def describe(self) -> str:
         return (
             "Rows of the commoner class were dropped at random, until the rarer was at least "
-            f"{self.ratio:g} times as large."
+            f"{times_as_large(self.ratio)}."
         )
 
 

@@ -19,6 +19,7 @@ from diabfw import (
     Sample,
     option,
 )
+from diabfw_kit.wording import times_as_large
 from diabfw_preprocessors.rows import Balancer, by_class_size
 
 
@@ -122,7 +123,7 @@ class Smote(_Synthesiser):
     def describe(self) -> str:
         return (
             f"SMOTE with {self.neighbours} neighbours was used to make the rarer class about "
-            f"{self.ratio:g} times as large as the commoner, where it was smaller."
+            f"{times_as_large(self.ratio)} as the commoner, where it was smaller."
         )
 
 
@@ -152,5 +153,5 @@ class Adasyn(_Synthesiser):
     def describe(self) -> str:
         return (
             f"ADASYN with {self.neighbours} neighbours was used to make the rarer class about "
-            f"{self.ratio:g} times as large as the commoner, where it was smaller."
+            f"{times_as_large(self.ratio)} as the commoner, where it was smaller."
         )

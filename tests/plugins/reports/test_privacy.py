@@ -173,7 +173,7 @@ def test_another_packages_table_and_finding_pass_the_gate(register):
     only = dict.fromkeys(diabfw.defaults().analyses, False) | {"careless": True}
     finished = run(recipe(analyses=only), planted(), metrics_only=False)
     assert list(finished.table("jobs").job) == ["clerk", "farmer", "nurse"]
-    assert "Only some rows has the job 'withheld'." in page_of(finished)
+    assert "Only [withheld] rows has the job 'withheld'." in page_of(finished)
 
 
 def test_the_owner_still_sees_the_evidence():

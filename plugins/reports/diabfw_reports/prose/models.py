@@ -4,7 +4,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from diabfw import Part, Record, Run
 from diabfw_kit.wording import listed, percent
-from diabfw_reports.sections.common import decision_path, primary_of, threshold_in_words
+from diabfw_reports.sections.common import (
+    decision_path,
+    finding_of,
+    primary_of,
+    threshold_in_words,
+    unlike_the_final_fit,
+)
 
 
 def parts_at(record: Record, paths: Iterable[str]) -> list[Part]:
@@ -54,6 +60,11 @@ def preparation(run: Run) -> Iterator[str]:
                 f"{start}{joined}."
             )
         yield steps
+    if finding_of(run, "telling-blanks") and not record.validation:
+        yield (
+            "Where blanks marked the outcome, the built-in steps and models replaced them by "
+            "random real answers in training."
+        )
 
 
 def _results(record: Record, names: Sequence[str]) -> Iterator[str]:
@@ -173,6 +184,7 @@ def risks(run: Run) -> Iterator[str]:
             f"For {listed(recalibrated)}{', in some splits' * (not is_always)}, inside the "
             f"training rows: {calibrator.description}"
         )
+    yield unlike_the_final_fit(run)
     if record.data.prevalence:
         shifted = "odds_factor" in primary_of(run).fits[0].correction and not record.validation
         also = ", and learned risks were corrected to it" * shifted

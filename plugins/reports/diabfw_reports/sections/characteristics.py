@@ -19,7 +19,9 @@ from diabfw_kit.report import (
     with_interval,
     with_percent_interval,
 )
+from diabfw_kit.wording import listed
 from diabfw_reports.sections.common import Blocks, estimate_in, grouped, records, text_in
+from diabfw_reports.sections.flow import real_rows
 
 Row = dict[str, Any]
 
@@ -105,9 +107,16 @@ class Characteristics(Section):
         }
         caption = "The participants' characteristics, as median (quartiles) or count (share)."
         if gaps:
-            caption += (
-                " Shares are of those with a value, or of all where the number missing is withheld."
+            of_all = dict.fromkeys(
+                row["variable"]
+                for groups in variables.values()
+                for row in groups
+                if row["kind"] == "answer" and is_blank(row["missing"])
             )
+            but = f", but for {listed(of_all)} of all, since a number missing is withheld"
+            caption += f" Shares are of those with a value{but * bool(of_all)}."
+        if data.patients < real_rows(run.record).rows and not data.before_split:
+            caption += " Each row counts, however many belong together."
         if data.before_split:
             caption += " They are of the real rows, before any resampling."
         if data.follow_up:

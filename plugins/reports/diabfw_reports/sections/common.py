@@ -133,3 +133,15 @@ def interval_plots(
             axes.axvline(ideal, color=GREY, linewidth=0.7)
         further = f"_{start // most + 1}" * bool(start)
         yield Plot(name + further, caption + " Continued." * bool(start), figure)
+
+
+def unlike_the_final_fit(run: Run) -> str:
+    """Each fit is recalibrated, or not, on the evidence of its own training rows."""
+    final, fits = run.record.final, primary_of(run).fits
+    if not final or final.recalibrated or not any(fit.recalibrated for fit in fits):
+        return ""
+    where = "" if all(fit.recalibrated for fit in fits) else ", in some splits,"
+    return (
+        f"The figures are{where} from after a recalibration that the training rows called for. All "
+        "rows together called for none, so the model fitted on them has none."
+    )

@@ -11,6 +11,7 @@ from diabfw_kit.figures import (
     WIDTH,
     blank_figure,
 )
+from diabfw_kit.frames import SMALLEST_CELL
 from diabfw_kit.lettering import fitted
 from diabfw_kit.report import Plot, Table, number
 from diabfw_reports.sections.common import (
@@ -31,8 +32,12 @@ def _per_class(row: dict[str, Any]) -> Blocks:
     ):
         hits, size, called = row[right], row[right] + row[missed], row[right] + row[wrong]
         shares = [
-            top / bottom if bottom else None
-            for top, bottom in ((hits, called), (hits, size), (2 * hits, size + called))
+            top / bottom if rows >= SMALLEST_CELL else None
+            for top, bottom, rows in (
+                (hits, called, called),
+                (hits, size, size),
+                (2 * hits, size + called, size),
+            )
         ]
         yield [
             row["model"],
@@ -82,14 +87,13 @@ class Confusion(Section):
         repeats = len({split.repeat for split in run.record.splits})
         caption = f"Outcomes in rows and decisions in columns, for the {scored_rows(run)}"
         caption += f", averaged over {repeats} repeats" * (repeats > 1)
-        caption += f", weighted {weights} and scaled to their number" * bool(weights)
+        caption += (scaled := f", weighted {weights} and scaled to the rows" * bool(weights))
         some = f" The first {len(shown)} models are shown." * (len(shown) < len(found))
         yield Plot("confusion", f"{caption}.{some}", figure)
         as_sampled = ", as sampled and not at the prevalence" * bool(run.record.data.prevalence)
         rows = [line for row in found for line in _per_class(row)]
         yield Table(
             "per_class",
-            "Scores for each class, "
-            f"{f'weighted {weights}' if weights else 'unweighted'}{as_sampled}.",
+            f"Scores for each class, {scaled.removeprefix(', ') or 'unweighted'}{as_sampled}.",
             [["Model", "Class", "Precision", "Recall", "F1", "Right"], *rows],
         )

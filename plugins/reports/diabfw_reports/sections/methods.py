@@ -58,7 +58,10 @@ def _settings(run: Run) -> Iterator[list[str]]:
     record = run.record
     paths = [part.path for part in record.parts if part.path.startswith("leaks.")]
     paths += [path for node in record.nodes for path in node.parts]
-    for part in models.parts_at(record, [*paths, "evaluation", "calibration", "decision"]):
+    fits = [record.final, *(fit for model in record.models.values() for fit in model.fits)]
+    is_recalibrated = bool(record.recalibration or any(fit and fit.recalibrated for fit in fits))
+    paths += ["evaluation", *["calibration"] * is_recalibrated, "decision"]
+    for part in models.parts_at(record, paths):
         settings = [f"{key} = {toml(value)}" for key, value in part.options.items()]
         settings += [f"{key} searched in {toml(values)}" for key, values in part.searched.items()]
         yield [part.path, part.name, "; ".join(settings)]

@@ -5,9 +5,9 @@ from typing import Any, ClassVar
 import attrs
 import numpy as np
 
-from diabfw import Run, Section
+from diabfw import Run, Section, SplitSizes
 from diabfw_kit.figures import COLOURS, GREY, rows_figure, rows_on_a_page
-from diabfw_kit.gate.counts import WITHHELD
+from diabfw_kit.frames import SMALLEST_CELL
 from diabfw_kit.report import (
     Paragraph,
     Plot,
@@ -71,6 +71,7 @@ def _other_rules(run: Run) -> str:
         f"{name}, {cutoffs_of(model.fits)}"
         for name, model in run.record.models.items()
         if rule_of(name) != rule_of(run.record.primary)
+        and cutoffs_of(model.fits) != cutoffs_of(primary_of(run).fits)
     ]
     return f" These have another: {'; '.join(others)}." * bool(others)
 
@@ -136,6 +137,11 @@ class Models(Section):
             yield Plot("metrics", f"Each model's {listed(map(metric_in_text, shown))}.", figure)
 
 
+def _is_small(split: SplitSizes) -> bool:
+    cases = split.test_cases
+    return cases is not None and min(cases, split.test - cases) < SMALLEST_CELL
+
+
 @attrs.frozen
 class Folds(Section):
     """Each split's figures, as papers print them."""
@@ -163,23 +169,28 @@ class Folds(Section):
             f"Mean and standard deviation over the {splits}. This is not an interval.",
             [["Model", *names], *rows],
         )
-        primary, is_telling = primary_of(run), has_telling_splits(run)
+        primary, metrics = primary_of(run), [] if has_telling_splits(run) else metrics
         rows = [
             [
                 *(str(fit.repeat), str(fit.fold)),
                 *(
-                    WITHHELD if is_telling else number(primary.folds[metric].values[position])
-                    for metric in metrics
+                    number(
+                        None if is_small and m != "accuracy" else primary.folds[m].values[position]
+                    )
+                    for m in metrics
                 ),
                 cutoffs_of([fit]) or f"a score of {number(fit.threshold)}",
                 ", ".join(f"{key} = {value}" for key, value in fit.tuned.items()),
             ]
             for position, fit in enumerate(primary.fits[:_MOST_FOLDS])
+            for is_small in [_is_small(run.record.splits[position])]
         ]
-        header = ["Repeat", "Fold", *names, "Threshold", "Tuned"]
+        header = ["Repeat", "Fold", *map(metric_name, metrics), "Threshold", "Tuned"]
         width = None if any(row[-1] for row in rows) else -1
         caption = (
             "The primary model in each split."
+            + " A figure is n/a where it would rest on under five of a class."
+            * any("n/a" in row for row in rows)
             + f" The first {_MOST_FOLDS} are shown." * bool(primary.fits[_MOST_FOLDS:])
         )
         yield Table("folds", caption, [row[:width] for row in [header, *rows]])

@@ -69,7 +69,7 @@ class Sites(Section):
         yield Paragraph(
             "Each site was scored by a model fitted to the others. A site with fewer than five "
             "cases or non-cases has no figure, and one with fewer than five patients is not "
-            "listed."
+            "listed. One whose cases are withheld has only its AUC."
         )
         rows: list[list[str]] = [
             [site, count(each[0]["rows"]), count(each[0]["cases"])]

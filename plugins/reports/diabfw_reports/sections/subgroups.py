@@ -50,6 +50,8 @@ class Subgroups(Section):
         caption = (
             f"The primary model in each subgroup's {scored_rows(run)}{pooled}, with 95% intervals."
         )
+        if run.record.tested and run.record.tested.made_up:
+            caption += " Unlike the overall figures, these leave out the rows that were made up."
         if any(is_blank(row["value"]) for each in groups.values() for row in each):
             caption += (
                 " A figure is n/a where it is undefined, would rest on fewer than "

@@ -8,7 +8,7 @@ import attrs
 
 from diabfw import Counts, Estimate, Run, Section
 from diabfw_kit.evaluating import evaluation_in_words
-from diabfw_kit.frames import LOGISTIC
+from diabfw_kit.frames import LOGISTIC, SMALLEST_CELL
 from diabfw_kit.gate.counts import without_small_counts
 from diabfw_kit.report import (
     Paragraph,
@@ -18,7 +18,7 @@ from diabfw_kit.report import (
     with_interval,
     with_percent_interval,
 )
-from diabfw_kit.wording import years
+from diabfw_kit.wording import percent, years
 from diabfw_reports.sections.common import (
     Blocks,
     estimate_in,
@@ -26,6 +26,7 @@ from diabfw_reports.sections.common import (
     records,
     splits_in_a_word,
     threshold_in_words,
+    unlike_the_final_fit,
     weighted_by,
 )
 from diabfw_reports.sections.comparisons import auc_of, shown_difference
@@ -84,9 +85,7 @@ def _whose_figure(run: Run) -> str:
     if record.validation:
         source = f", {record.data.source}," if record.data.source else ""
         return f"In the validation cohort{source} of {rows} rows with {cases}"
-    made_up = f", of which rows {tested.made_up:,} were made up by resampling" * bool(
-        tested.made_up
-    )
+    made_up = f" ({tested.made_up:,} of the rows were made up by resampling)" * bool(tested.made_up)
     if tested.rows == record.data.rows:
         return f"In {rows} rows with {cases}{made_up}"
     ever = " in some repeat" * (len({split.repeat for split in record.splits}) > 1)
@@ -95,9 +94,12 @@ def _whose_figure(run: Run) -> str:
 
 def performance_in_words(run: Run) -> str:
     record, metrics = run.record, primary_of(run).metrics
+    tested = record.tested or Counts(0, 0)
     known = {name: found for name, found in metrics.items() if found.value is not None}
     model = "the saved model" if record.validation else "the primary model"
     opening = f"{_whose_figure(run)}, {model}, {record.primary},"
+    if tested.rows and min(tested.cases, tested.rows - tested.cases) < SMALLEST_CELL:
+        return f"{opening} cannot be judged: that needs {SMALLEST_CELL} or more of each class."
     if not (first := "auc" if "auc" in known else next(iter(known), None)):
         return f"{opening} has no figure, since {next(iter(metrics.values())).reason}."
     figure = "an AUC of" if first == "auc" else f"a value for {metric_in_text(first)} of"
@@ -121,7 +123,7 @@ def performance_in_words(run: Run) -> str:
         sentences.append(
             "The model that was saved is recalibrated; these figures are from before that."
         )
-    return " ".join(sentences)
+    return " ".join(filter(None, [*sentences, unlike_the_final_fit(run)]))
 
 
 def _against_the_baseline(run: Run) -> Iterator[str]:
@@ -175,6 +177,8 @@ class Summary(Section):
                 f"The metrics are weighted {weights}. So weighted, the cohort's observed {what} is "
                 f"{with_percent_interval(estimate_in(share))}."
             )
+        if prevalence := record.data.prevalence:
+            yield Paragraph(f"The metrics are weighted to a prevalence of {percent(prevalence)}.")
         others = " ".join([*_against_the_baseline(run), *_the_best(run)])
         yield from map(
             Paragraph,
@@ -183,7 +187,7 @@ class Summary(Section):
         counts = Counter(
             finding.code.replace("-", " ")
             for finding in findings
-            if finding.code != "model-recalibrated"
+            if finding.code not in ("model-recalibrated", "metric-from-some-folds")
         )
         if listed := ", ".join(f"{code} ({n})" if n > 1 else code for code, n in counts.items()):
             yield Paragraph(f"The audit and the run noted: {listed}. See Findings.")

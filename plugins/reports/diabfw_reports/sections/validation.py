@@ -7,6 +7,7 @@ import attrs
 from diabfw import DataSummary, Development, Run, Section
 from diabfw_kit.gate.counts import WITHHELD
 from diabfw_kit.report import (
+    Listing,
     Paragraph,
     Table,
     count,
@@ -78,12 +79,16 @@ def _correction(run: Run) -> Blocks:
     if used_at(run, "calibration")[0] == "platt":
         sentences.append(
             f"For a score s, the new log-odds are {terms['intercept']:.4f} + {terms['slope']:.4f} "
-            "\N{MULTIPLICATION SIGN} log((s + 0.001) / (1.001 - s))."
+            "\N{MULTIPLICATION SIGN} log((s + 0.001) / (1.001 - s)). The score is the saved "
+            "model's risk without any earlier recalibration or correction to a prevalence."
         )
     if factor := terms.get("odds_factor"):
         sentences.append(f"The odds are then multiplied by {factor:.4g}, for the prevalence.")
     sentences.append(f"The recalibrated model's cut-off is {found.cutoff}.")
     yield Paragraph(" ".join(sentences), heading="The correction")
+    if found.equation:
+        yield Paragraph("This is the recalibrated model in full.")
+        yield Listing(found.equation)
 
 
 @attrs.frozen

@@ -7,6 +7,7 @@ import numpy as np
 
 import diabfw
 from diabfw import Estimate, Finding, Metric, Recalibration, Run, RunView
+from diabfw_kit.equations.whole import WrittenModel
 from diabfw_kit.rows import count_distinct
 from diabfw_kit.wording import percent
 from diabfw_serving.describing import with_expected_risks
@@ -59,4 +60,7 @@ def save_recalibrated(
         "here are from before that, unless they say otherwise."
     )
     view.note(Finding("model-recalibrated", message))
-    view.note(Recalibration(predictor.correction, cutoff, *_cross_validated(finished, view)))
+    written = WrittenModel.of(predictor, view.cohort)
+    lines = tuple(written.formula.lines()) if written and not written.private else ()
+    metrics, folds = _cross_validated(finished, view)
+    view.note(Recalibration(predictor.correction, cutoff, metrics, folds, lines))
