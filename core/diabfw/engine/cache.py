@@ -22,6 +22,8 @@ def digest(parts: Iterable[object]) -> str:
         if isinstance(part, np.ndarray):
             hashed.update(f"{part.dtype}{part.shape}".encode())
             hashed.update(np.ascontiguousarray(part).reshape(-1).view(np.uint8).data)
+        elif isinstance(part, bytes):
+            hashed.update(b"%d " % len(part) + part)
         else:
             hashed.update(ascii(part).encode() + b"\0")
     return hashed.hexdigest()

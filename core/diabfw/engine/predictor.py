@@ -1,5 +1,6 @@
 """A fitted result with its threshold and its risks, as one state and back."""
 
+import functools
 import json
 from typing import Any
 
@@ -7,15 +8,17 @@ import attrs
 import numpy as np
 
 from diabfw.contracts.arrays import Bools, Floats, Ints
+from diabfw.contracts.backends import Store
 from diabfw.contracts.component import Fitted
 from diabfw.contracts.data import Column, Features, Layout, Predictions, Split, only_variables
-from diabfw.contracts.errors import InputError
+from diabfw.contracts.errors import InputError, StageError
 from diabfw.contracts.figures import Fit
 from diabfw.contracts.options import Values
 from diabfw.contracts.predictor import Chain, Predictor
 from diabfw.contracts.stages import Calibration
 from diabfw.contracts.state import State
 from diabfw.contracts.weights import relative_weights
+from diabfw.engine.cache import digest, fetch
 from diabfw.engine.fitted import (
     Batch,
     FittedFeatures,
@@ -45,6 +48,8 @@ class FittedPredictor(Predictor):
     """Why it was recalibrated unasked; None until its scores have been checked."""
     needs: tuple[str, ...] = ()
     """The predictors that it was fitted on, where it is given a cohort that has more."""
+    cache: Store | None = None
+    """Keeps its scores, since explaining a model costs a second run more than restoring it."""
 
     @property
     def cutoff(self) -> float:
@@ -75,7 +80,28 @@ class FittedPredictor(Predictor):
         )
 
     def score(self, features: Features) -> Floats:
-        return self.result.score(self._batch(features))
+        def make() -> Floats:
+            return self.result.score(self._batch(features))
+
+        if self.cache is None or self._identity is None:
+            return make()
+        state, code = self._identity
+        key = [state, self.needs, features.values, features.columns]
+        return fetch(self.cache, key, code, make, lambda s: {"scores": s}, lambda s: s["scores"])
+
+    @functools.cached_property
+    def _identity(self) -> tuple[str, list[type]] | None:
+        """All that it has learned, and the components whose code applies that."""
+        uses: list[Use] = []
+        try:
+            nodes = _state_of(self, uses)["nodes"]
+        except StageError:  # A plugin with no state to give.
+            return None
+        if any(use.entry.given for use in uses):
+            return None
+        environment = [use.environment() for use in uses]
+        text = json.dumps([nodes, environment], default=lambda each: digest([each]))
+        return digest([text]), [type(use.component) for use in uses]
 
     def decide(self, scores: Floats) -> Bools:
         if self.typed_risk is None:
@@ -179,7 +205,7 @@ class FittedPredictor(Predictor):
         return attrs.evolve(self, calibration=(use, fitted)).deciding_at(self.typed_risk)
 
     def state(self) -> State:
-        return _state_of(self)
+        return _state_of(self, [])
 
     def __reduce__(self) -> tuple[object, ...]:
         return restore_predictor, (self.state(),)
@@ -196,13 +222,17 @@ def scale_odds(risks: Floats, factor: float) -> Floats:
     return risks if factor == 1 else factor * risks / (factor * risks + (1 - risks))
 
 
-def _state_of(predictor: FittedPredictor) -> State:
-    """`nodes` lists inputs first. `holding_rows` names the parts that contain training rows."""
+def _state_of(predictor: FittedPredictor, uses: list[Use]) -> State:
+    """`nodes` lists inputs first. `holding_rows` names the parts that contain training rows.
+
+    Each part is added to `uses`.
+    """
     nodes: list[State] = []
     places: dict[object, int] = {}
     holding_rows: list[str] = []
 
     def part(use: Use, fitted: Fitted) -> dict[str, Any]:
+        uses.append(use)
         holding_rows.extend([use.written] * fitted.holds_rows)
         with blaming(use):
             described = {"kind": use.entry.kind, "package": use.entry.package, "path": use.path}

@@ -89,7 +89,7 @@ class TrainingSet:
         if threshold is None:
             threshold = rule.threshold if (rule := rule_of(fitted)) else OWN_THRESHOLD
             typed = OWN_THRESHOLD if threshold is None and typed is None else typed
-        made = FittedPredictor(fitted, threshold or 0.0, None, factor)
+        made = FittedPredictor(fitted, threshold or 0.0, None, factor, cache=self._workshop.cache)
         asked = own and recipe.settings.calibration is not None
         is_resampled = isinstance(node, ModelNode) and node.features.resamplers()
         if risks == "typed" or (risks == "updated" and not is_resampled):

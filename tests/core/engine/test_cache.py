@@ -83,3 +83,21 @@ def test_a_variable_that_changes_a_components_results_is_part_of_the_key(seen, m
     refitted(seen, cohort(100))
     monkeypatch.setenv("SPY_MODE", "other")
     assert refitted(seen, cohort(100))[0] == {"spy"}
+
+
+def test_a_second_run_explains_its_model_without_scoring_again(monkeypatch):
+    from diabfw_classifiers.linear import Linear
+
+    scored, score = [], Linear.score
+    monkeypatch.setattr(Linear, "score", lambda s, rows: scored.append(len(rows)) or score(s, rows))
+
+    def explained(strength):
+        scored.clear()
+        document = recipe({"use": "logistic", "C": strength}, outputs=["model"])
+        finished = run(document, cohort(100), cache=True, metrics_only=False)
+        return finished.table("shap").to_csv() + finished.table("permutation_importance").to_csv()
+
+    first, rows = explained(1.0), sum(scored)
+    assert explained(1.0) == first
+    assert sum(scored) < rows / 50
+    assert explained(0.001) != first
