@@ -18,10 +18,17 @@ _SHOWN_METRICS = ("auc", "accuracy", "sensitivity", "specificity", "f1", "mcc", 
 def progress_bar(total: int, label: str) -> Any:
     from tqdm import tqdm
 
-    return tqdm(
+    class Bar(tqdm):  # type: ignore[misc]
+        @property
+        def format_dict(self) -> dict[str, Any]:
+            # Until every kind of task has had its turn, the rate says little.
+            left = ", {remaining} left" * (self.n >= self.total / 4)
+            line = "{desc} {n}/{total} |{bar:30}| {elapsed} elapsed" + left
+            return super().format_dict | {"bar_format": line}  # type: ignore[no-any-return]
+
+    return Bar(
         total=total,
         desc=label,
-        bar_format="{desc} {n}/{total} |{bar:30}| {elapsed} elapsed, {remaining} left",
         smoothing=0,  # Models differ a hundredfold in cost: only the overall rate helps.
         miniters=1,
         mininterval=0.2 if sys.stderr.isatty() else 5,
