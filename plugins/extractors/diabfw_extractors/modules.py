@@ -51,24 +51,3 @@ class Lstm(nn.Module):
         for count in self.filters:
             sequence = ConvPool(count)(sequence)
         return _drop(LSTM(self.units, self.sigmoid)(sequence), self.dropout, training)
-
-
-class Attention(nn.Module):
-    width: int
-    heads: int
-    blocks: int
-    dropout: float
-
-    @nn.compact
-    def __call__(self, rows: jax.Array, training: bool) -> jax.Array:
-        shape = (rows.shape[1], self.width)
-        spread = nn.initializers.normal(self.width**-0.5)
-        tokens = rows[..., None] * self.param("scale", spread, shape) + self.param(
-            "shift", spread, shape
-        )
-        drop = nn.Dropout(self.dropout, deterministic=not training)
-        for _ in range(self.blocks):
-            tokens += drop(nn.MultiHeadDotProductAttention(self.heads)(nn.LayerNorm()(tokens)))
-            widened = nn.relu(nn.Dense(2 * self.width)(nn.LayerNorm()(tokens)))
-            tokens += drop(nn.Dense(self.width)(widened))
-        return jnp.asarray(nn.LayerNorm()(jnp.mean(tokens, axis=1)))

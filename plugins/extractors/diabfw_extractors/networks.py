@@ -104,9 +104,9 @@ class TransformerNetwork(_BuiltIn):
             raise ValueError(f"heads ({self.heads}) must divide width ({self.width})")
 
     def build(self) -> nn.Module:
-        from diabfw_extractors import modules
+        from diabfw_extractors.attention import Attention
 
-        return modules.Attention(self.width, self.heads, self.blocks, self.dropout)
+        return Attention(self.width, self.heads, self.blocks, self.dropout)
 
     def describe(self) -> str:
         return f"A Transformer network was trained {settings_of(self)}."
