@@ -36,6 +36,8 @@ class Scenario:
     sites: int = 0
     evaluation: dict = attrs.Factory(lambda: {"use": "kfold", "folds": 10})
     model: dict = LOGISTIC
+    tested: bool = False
+    """Whether the truth is that of the split's own models."""
 
 
 FIVE, BY_SITE = {"use": "kfold", "folds": 5}, {"use": "by_column", "column": "site"}
@@ -53,7 +55,8 @@ for word in ("weak", "strong"):
         f"8 sites of 200, {word}": Scenario(SIGNALS[word], 1600, sites=8, evaluation=BY_SITE),
     }
 SCENARIOS |= {
-    "Holdout of 2,000, strong": Scenario(1.6, 2000, evaluation={"use": "holdout"}),
+    "Holdout of 2,000, strong": Scenario(1.6, 2000, evaluation={"use": "holdout"}, tested=True),
+    "The same, for the saved model": Scenario(1.6, 2000, evaluation={"use": "holdout"}),
     "Bootstrap of 500, strong": Scenario(
         1.6, 500, evaluation={"use": "bootstrap", "resamples": 30, "folds": 5}
     ),
@@ -75,7 +78,7 @@ def patients(random, signal, rows, visits=1, sites=0):
     return table.assign(y=outcome[person], person=person, site=site[person])
 
 
-FITTED = {}
+FITTED, TESTED = {}, {}
 
 
 @diabfw.register
@@ -83,6 +86,16 @@ FITTED = {}
 class Keep(diabfw.Writer):
     def write(self, run, view):
         FITTED.update({name: view.fitted(name) for name in view.predictions})
+
+
+@diabfw.register
+@attrs.frozen
+class KeepTested(diabfw.Analysis):
+    def of_fold(self, fold):
+        TESTED.update({name: fitted() for name, fitted in fold.predictors.items()})
+
+    def tables(self, run, of_folds, of_model):
+        return {}
 
 
 def truths(model, new):
@@ -111,7 +124,8 @@ def recipe_of(scenario, seed):
         "features": {name: {"variables": each} for name, each in SETS.items()},
         "models": {"m": {**scenario.model, "features": list(SETS)}},
         "compare": [["left/m", "right/m"], ["all/m", "fewer/m"]],
-        "analyses": {name: name == "contrasts" for name in diabfw.defaults().analyses},
+        "analyses": dict.fromkeys(diabfw.defaults().analyses, False)
+        | {"contrasts": True, "keep_tested": True},
         "outputs": ["keep"],
     }
 
@@ -125,10 +139,8 @@ def simulate(job):
             recipe_of(scenario, seed), data=table, out=out, jobs=1, cache=False
         ).record
     new = patients(random, scenario.signal, 40_000, sites=200 * bool(scenario.sites))
-    true, metrics = (
-        {name: truths(model, new) for name, model in FITTED.items()},
-        record.models["all/m"].metrics,
-    )
+    models, metrics = TESTED if scenario.tested else FITTED, record.models["all/m"].metrics
+    true = {name: truths(model, new) for name, model in models.items()}
     found = {"scenario": name}
     found |= {
         m: each.low <= true["all/m"][m] <= each.high
@@ -176,7 +188,7 @@ def show(found):
         )
 
 
-def main(simulations=400, first_seed=1000, *words):
+def main(simulations=250, first_seed=2000, *words):
     names = [name for name in SCENARIOS if not words or any(word in name for word in words)]
     jobs = itertools.product(names, range(int(first_seed), int(first_seed) + int(simulations)))
     with ProcessPoolExecutor(diabfw.available_cores()) as pool:

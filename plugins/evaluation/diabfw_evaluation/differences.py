@@ -55,7 +55,7 @@ def _widening(clarity: float, first: Predictions, second: Predictions) -> float:
     """
     apart = np.average((first.risk - second.risk) ** 2, weights=first.weight)
     excess = abs(Brier().value(first) - Brier().value(second)) / (apart + _NOTHING)
-    return 1.25 + 1.3 / (1 + clarity**2 / 3) + float(np.clip(2 * (excess - 0.95), 0, 1.6))
+    return 1.4 + 1.15 / (1 + clarity**2 / 3) + float(np.clip(2 * (excess - 0.95), 0, 1.6))
 
 
 class Comparer:
