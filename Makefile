@@ -38,10 +38,12 @@ $(VENV)/.tested: $(VENV)/.installed requirements-test.txt
 	$(BIN)/pip install --quiet --no-deps --requirement requirements-test.txt
 	touch $@
 
-# For benchmarks/ alone. They want different versions of the same libraries.
+# For benchmarks/ alone. They want different versions of the same libraries, and some of Python.
+PYTHON_FOR_OLDER_PEERS ?= python3.11
 peers:
 	for name in peers autogluon pycaret hazardous fasterrisk; do \
-	  $(PYTHON) -m venv .venv-$$name && .venv-$$name/bin/pip install --requirement benchmarks/peers/$$name.in || exit; \
+	  python=$$([ $$name = peers ] && echo $(PYTHON) || echo $(PYTHON_FOR_OLDER_PEERS)); \
+	  $$python -m venv .venv-$$name && .venv-$$name/bin/pip install --requirement benchmarks/peers/$$name.in || exit; \
 	done
 
 # One file pins every platform.
