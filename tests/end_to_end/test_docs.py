@@ -2,12 +2,14 @@ import re
 import shutil
 from pathlib import Path
 
+import click
 import numpy as np
 import pytest
 from helpers import ROOT, value
 from run_page import carry_out
 
 import diabfw
+from diabfw import cli
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *ROOT.glob("docs/**/*.md")]
 TUTORIAL, _, SECOND_COHORT = (ROOT / "docs/tutorial.md").read_text().partition("## 8. ")
@@ -68,3 +70,19 @@ def test_the_readmes_rows_are_those_of_the_papers_pages():
     pages = "".join(path.read_text() for path in (ROOT / "docs/papers").glob("*.md"))
     assert len(rows) > 8
     assert rows <= set(pages.splitlines())
+
+
+def commands(command, path):
+    if not isinstance(command, click.Group):
+        yield path, [name for each in command.params for name in each.opts if name[:2] == "--"]
+        return
+    for name in command.list_commands(context := click.Context(command)):
+        yield from commands(command.get_command(context, name), f"{path} {name}")
+
+
+def test_every_option_is_in_its_usage_line():
+    text = "\n".join(re.findall(r"(?s)```text\n(.*?)```", "".join(map(Path.read_text, PAGES))))
+    text = text.replace(" TABLE", " ".join(re.search(r"TABLE:(.*(\n +.*)*)", text)[1].split()))
+    for path, options in commands(cli.diabfw, "diabfw"):
+        usage = " ".join(re.findall(rf"(?m)^{path}\b.*(?:\n +.*)*", text))
+        assert [each for each in options if not re.search(rf"{each}(?![\w-])", usage)] == [], path
