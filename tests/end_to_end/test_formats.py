@@ -13,11 +13,11 @@ from helpers import ROOT, cli, clinic, fit, recipe, run, samples
 import diabfw
 
 FORMAT_1 = ROOT / "tests/fixtures/format_1"
-NEWEST = ROOT / "tests/fixtures/format_4"
+NEWEST = ROOT / "tests/fixtures/format_5"
 RISKS = pd.read_csv(NEWEST / "risks.csv")
 STORED = [
     (folder, name)
-    for folder in (FORMAT_1, NEWEST.with_name("format_3"), NEWEST)
+    for folder in (NEWEST.with_name(f"format_{number}") for number in (1, 3, 4, 5))
     for name in pd.read_csv(folder / "risks.csv")
 ]
 
@@ -49,7 +49,7 @@ def test_there_is_a_saved_model_of_every_built_in_component_that_is_fitted():
     }
 
 
-@pytest.mark.parametrize("number", [1, 2, 3, 4])
+@pytest.mark.parametrize("number", [1, 2, 3, 4, 5])
 def test_a_run_folder_is_drawn_and_its_recipe_runs(number):
     shutil.copytree(ROOT / f"tests/fixtures/format_{number}/run", "old")
     cli("report", "old")
@@ -60,7 +60,7 @@ def test_a_run_folder_is_drawn_and_its_recipe_runs(number):
     assert again.metrics.auc["raw/lr"] == pytest.approx(before.metrics.auc["raw/lr"])
 
 
-@pytest.mark.parametrize("number", [2, 3, 4])
+@pytest.mark.parametrize("number", [2, 3, 4, 5])
 def test_a_folder_opens_whole_and_can_be_replaced(number):
     shutil.copytree(ROOT / f"tests/fixtures/format_{number}/run", "old")
     stored, opened = json.loads(Path("old/results.json").read_text()), diabfw.open_run("old")
