@@ -93,7 +93,9 @@ class _Ratios(Analysis):
 
     def _terms(self, cohort: Cohort) -> Iterator[tuple[str, Floats, Terms]]:
         features, gate = cohort.predictors, Gate(cohort)
-        for name in sorted((self.references.keys() | self.steps.keys()) - set(features.names)):
+        # A validation may read a variable that its model has dropped, for a subgroup.
+        known = {*features.names, *cohort.aside.names}
+        for name in sorted((self.references.keys() | self.steps.keys()) - known):
             raise InputError(
                 f"there is no predictor {name!r}. {diabfw.suggest(name, features.names)}"
             )
