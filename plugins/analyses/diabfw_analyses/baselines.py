@@ -46,6 +46,8 @@ class Baselines(Analysis):
                     diabfw.component(Metric, metric), run.comparators[name], run.layout
                 )
                 for metric in (_METRICS[:4] if name == PREVALENCE else _METRICS)
+                # A constant's is the sites' mean share of cases, which gives a withheld one back.
+                if (name, metric) != (PREVALENCE, "average_precision") or not run.layout.by_site
             }
             run.note(Baseline(name, _DESCRIPTIONS[name], metrics))
             rows += [

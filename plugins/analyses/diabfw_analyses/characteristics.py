@@ -1,5 +1,6 @@
 """Each variable's summary in each group of the cohort, by any sampling weights."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -58,11 +59,15 @@ def _mean(values: Floats, group: _Group, *, is_share: bool) -> dict[str, float |
     return found
 
 
-def _measured(values: Floats, groups: dict[str, _Group], gate: Gate) -> Rows:
+def _measured(values: Floats, cells: Cells, groups: dict[str, _Group], gate: Gate) -> Rows:
     people = {
         name: gate.people.count(g.rows[~np.isnan(values[g.rows])]) for name, g in groups.items()
     }
-    has_means = not gate.people.one_dominates(values)
+    has_means = not any(
+        gate.people.one_dominates(values, group.rows)
+        for name, group in groups.items()
+        if people[name] >= FEWEST_FOR_A_MEAN
+    )
     for name, group in groups.items():
         own, found = values[group.rows], dict[str, Any](group=name)
         known, weight = present(own, group.weight)
@@ -71,7 +76,12 @@ def _measured(values: Floats, groups: dict[str, _Group], gate: Gate) -> Rows:
             has_means
             and (people[name] if name == EVERYONE else min(people.values())) >= FEWEST_FOR_A_MEAN
         ):
-            found |= _mean(own, group, is_share=False)
+            figures = _mean(own, group, is_share=False)
+            if figures["sd"] and not all(_may_count_gaps(cells, each) for each in groups):
+                # Further digits would give the number of values.
+                digits = 1 - math.floor(math.log10(figures["sd"]))
+                figures = {key: each and round(each, digits) for key, each in figures.items()}
+            found |= figures
         if people[name] >= FEWEST_FOR_A_MEAN:
             q1, found["median"], q3 = quantiles(known, [0.25, 0.5, 0.75], weight)
             found |= {"q1": q1, "q3": q3} if people[name] >= FEWEST_FOR_QUARTILES else {}
@@ -112,7 +122,7 @@ def characteristics_of(
     elif cells.are_answers:
         kind, rows = "answer", _answered(column, values, cells, groups)
     else:
-        kind, rows = "number", _measured(values, groups, gate)
+        kind, rows = "number", _measured(values, cells, groups, gate)
     gaps = {
         name: int(np.isnan(values[group.rows]).sum())
         for name, group in groups.items()

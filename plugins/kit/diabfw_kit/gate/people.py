@@ -67,10 +67,10 @@ class People:
 
         return -highest(-values), highest(values)
 
-    def one_dominates(self, values: Floats) -> bool:
+    def one_dominates(self, values: Floats, rows: Ints | slice = slice(None)) -> bool:
         """Whether a mean, a variance or a correlation would give one patient's value away."""
-        if np.isnan(values).all():
+        if np.isnan(values := values[rows]).all():
             return False
         squares = np.nan_to_num(values - np.nanmean(values)) ** 2
-        squares = squares if self._person is None else np.bincount(self._person, squares)
+        squares = squares if self._person is None else np.bincount(self._person[rows], squares)
         return bool(squares.max() > squares.sum() / 2)

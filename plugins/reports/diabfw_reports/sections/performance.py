@@ -164,12 +164,10 @@ class Folds(Section):
             ]
             for name, model in run.record.models.items()
         ]
-        yield Table(
-            "fold_means",
-            f"Mean and standard deviation over the {splits}. This is not an interval.",
-            [["Model", *names], *rows],
-        )
         primary, metrics = primary_of(run), [] if has_telling_splits(run) else metrics
+        if metrics:
+            caption = f"Mean and standard deviation over the {splits}. This is not an interval."
+            yield Table("fold_means", caption, [["Model", *names], *rows])
         rows = [
             [
                 *(str(fit.repeat), str(fit.fold)),
