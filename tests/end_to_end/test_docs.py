@@ -74,7 +74,8 @@ def test_the_readmes_rows_are_those_of_the_papers_pages():
 
 def commands(command, path):
     if not isinstance(command, click.Group):
-        yield path, [name for each in command.params for name in each.opts if name[:2] == "--"]
+        shown = (each for each in command.params if not getattr(each, "hidden", True))
+        yield path, [name for each in shown for name in each.opts]
         return
     for name in command.list_commands(context := click.Context(command)):
         yield from commands(command.get_command(context, name), f"{path} {name}")

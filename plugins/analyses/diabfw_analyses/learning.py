@@ -7,7 +7,7 @@ import attrs
 import numpy as np
 
 from diabfw import ANY_ROWS, Analysis, FoldView, RunView, option
-from diabfw_kit.frames import Tables, sample_by_class, tables
+from diabfw_kit.frames import Tables, has_enough_cases, sample_by_class, tables
 from diabfw_kit.gate.summaries import cloud
 
 _POINTS = 400
@@ -74,4 +74,4 @@ class LearnedFeatures(Analysis[list[dict[str, object]], object]):
     def tables(
         self, run: RunView, of_folds: Sequence[list[dict[str, object]]], of_model: object
     ) -> Tables:
-        return tables(learned_features=of_folds[0])
+        return tables(learned_features=of_folds[0] * has_enough_cases(run))

@@ -24,7 +24,7 @@ from diabfw import (
     Values,
     option,
 )
-from diabfw_kit.frames import Tables, cells_of, tables
+from diabfw_kit.frames import Tables, cells_of, has_enough_cases, tables
 from diabfw_kit.gate.cells import Cell, Cells
 from diabfw_kit.gate.cohort import MOST_ANSWERS, Gate, answers_of
 from diabfw_kit.gate.people import People
@@ -165,7 +165,7 @@ class Subgroups(Analysis):
                     what | {"metric": name} | cells_of(_measured(name, cell, *own, people, rows))
                     for name in _METRICS
                 ]
-        return tables(subgroups=found)
+        return tables(subgroups=found * has_enough_cases(run))
 
     def describe(self) -> str:
         named = f" of {listed(self.by)}" * bool(self.by)

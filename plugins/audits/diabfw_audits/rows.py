@@ -1,5 +1,6 @@
 """Audits of the rows as a whole."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -43,7 +44,10 @@ class SampleSize(Audit):
             share = float(cohort.follow_up.outcome.mean())
         if not 0 < share < 1:
             return
-        parameters = sum(max(1, len(column.levels) - 1) for column in cohort.predictors.columns)
+        values = cohort.predictors.values
+        varies = np.fmin.reduce(values) < np.fmax.reduce(values)
+        columns = itertools.compress(cohort.predictors.columns, varies)
+        parameters = sum(max(1, len(column.levels) - 1) for column in columns) or 1
         needed = (for_follow_up if cohort.follow_up else for_an_outcome)(parameters, share).rows
         found = count_distinct(cohort.groups[(cohort.follow_up or cohort).outcome == 1])
         cases = "cases by the horizon" if cohort.follow_up else "cases"

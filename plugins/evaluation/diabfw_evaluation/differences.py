@@ -30,7 +30,6 @@ from diabfw_evaluation.ranking import Auc
 from diabfw_evaluation.risks import Brier, NetBenefit
 from diabfw_kit.benefit import as_acted_on, round_thresholds
 from diabfw_kit.frames import PREVALENCE, SMALLEST_CELL
-from diabfw_kit.normal import Z_95
 from diabfw_kit.variance import Spread, spread_of
 from diabfw_kit.weighted import with_known_outcomes
 
@@ -111,13 +110,16 @@ class Comparer:
         for threshold in round_thresholds(float(np.average(made.outcome, weights=made.weight))):
             yield "net_benefit", NetBenefit(threshold=threshold)
 
-    def _above_chance(self, name: str, gap: float) -> tuple[float, float, float] | None:
+    def _above_chance(
+        self, name: str, gap: float, spread: Spread
+    ) -> tuple[float, float, float] | None:
         """Against a constant, the interval is the AUC's own."""
         found = estimate(Auc(), self._made[name], self._layout)
         if found.low is None or found.high is None:
             return None
         low, high = found.low - 0.5, found.high - 0.5
-        return low, high, Spread(((gap - (low if gap > 0 else high)) / Z_95) ** 2).p(gap)
+        error = (gap - (low if gap > 0 else high)) / spread.quantile
+        return low, high, attrs.evolve(spread, variance=error**2).p(gap)
 
     def _differences(self, names: tuple[str, str]) -> Iterator[Difference]:
         factor = _widening(min(map(self._clarity, names)), *(self._made[name] for name in names))
@@ -131,7 +133,7 @@ class Comparer:
                 gap, threshold = first - second, getattr(metric, "threshold", None)
                 ends = (gap - spread.margin, gap + spread.margin, spread.p(gap))
                 if name == "auc" and names[1] == PREVALENCE:
-                    ends = self._above_chance(names[0], gap) or ends
+                    ends = self._above_chance(names[0], gap, spread) or ends
                 low, high, p = ends if math.isfinite(spread.variance) else (None,) * 3
                 yield Difference(name, first, second, gap, low, high, p, threshold)
 

@@ -112,3 +112,21 @@ def test_with_a_prevalence_the_explanations_and_a_recalibration_are_at_it():
     assert lines[0].strip() in page_of(again)
     slope = again.record.recalibration.correction["slope"]
     assert repr(slope) in " ".join(lines)
+
+
+def test_no_mean_gives_away_one_case_or_a_withheld_number_of_gaps():
+    table = clinic(800, intercept=-2.5).astype({"age": float})
+    table["sbp"] = np.random.default_rng(0).normal(130, 10, 800).round()
+    cases = table.index[table.y == 1]
+    table.loc[cases[0], "sbp"], table.loc[cases[1:3], "age"] = 300, np.nan
+    found = in_full(recipe(), table).table("characteristics").set_index("variable")
+    assert found.loc["sbp", "mean"].isna().all()
+    assert (found.loc["age", "mean"] % 1 == 0).all()
+
+
+def test_a_validation_keeps_its_ratios_where_the_model_dropped_a_subgroups_variable():
+    features = {"raw": {"variables": ["age", "glucose"], "steps": PREPARE}}
+    in_full(recipe(features=features), clinic(300), out="first")
+    again = diabfw.validate("first", clinic(300, seed=1), target="y")
+    assert "analysis-failed" not in findings(again)
+    assert set(again.table("odds_ratios").variable) == {"age", "glucose"}

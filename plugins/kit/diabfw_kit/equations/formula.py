@@ -1,6 +1,7 @@
 """An equation in the recipes' expression language."""
 
 import functools
+import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
@@ -35,7 +36,8 @@ def meant_by(name: str, names: Iterable[str]) -> str | None:
 
 def unused_name(wanted: str, taken: Iterable[str]) -> str:
     names, wanted = set(map(_squashed, taken)), wanted.replace("`", "")
-    return next(n for n in (wanted + "2" * count for count in range(99)) if squash(n) not in names)
+    tried = itertools.chain([wanted], (f"{wanted}{count}" for count in itertools.count(2)))
+    return next(name for name in tried if squash(name) not in names)
 
 
 def series_of(column: Column, values: Floats) -> Series:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from diabfw import Part, Record, Run
-from diabfw_kit.wording import listed, percent
+from diabfw_kit.wording import cutoffs_of, listed, percent
 from diabfw_reports.sections.common import (
     decision_path,
     finding_of,
@@ -185,6 +185,7 @@ def risks(run: Run) -> Iterator[str]:
             f"training rows: {calibrator.description}"
         )
     yield unlike_the_final_fit(run)
+    final = cutoffs_of([record.final]) if record.final and not record.validation else ""
     if record.data.prevalence:
         shifted = "odds_factor" in primary_of(run).fits[0].correction and not record.validation
         also = ", and learned risks were corrected to it" * shifted
@@ -198,3 +199,5 @@ def risks(run: Run) -> Iterator[str]:
         )
     elif not record.validation:
         yield from (each.message for each in record.findings if each.code == "model-recalibrated")
+    if final and final != cutoffs_of(primary_of(run).fits):
+        yield f"In the model fitted on all rows, the same rule gives a cut-off of {final}."

@@ -7,7 +7,7 @@ from diabfw_kit.evaluating import evaluation_in_words
 from diabfw_kit.gate.counts import is_few, without_small_counts
 from diabfw_kit.report import count
 from diabfw_kit.wording import listed
-from diabfw_reports.sections.common import finding_of, primary_of
+from diabfw_reports.sections.common import finding_of, primary_of, used_at
 from diabfw_reports.sections.flow import real_rows
 from diabfw_reports.sections.validation import development_of, history_in_words
 
@@ -52,6 +52,11 @@ def participants(run: Run) -> Iterator[str]:
                 f"{fits}every metric."
             )
     if followed := data.follow_up:
+        if followed.competing_by_horizon:
+            given = used_at(run, "data")[1].get("competing") or ()
+            labels = listed(map(str, given if isinstance(given, list | tuple) else [given]))
+            named = f" ({labels})" * bool(labels)
+            yield f"A row with a competing event{named} before the horizon was a non-case."
         yield without_small_counts(followed.censoring)
         if run.record.validation is None and followed.censored_early:
             yield "The weights for fitting were estimated from the training rows alone."

@@ -38,7 +38,8 @@ def _intervals(run: Run) -> Iterator[str]:
 
 def statistics(run: Run) -> Iterator[str]:
     record = run.record
-    yield f"We measured {listed(map(metric_in_text, primary_of(run).metrics))}."
+    measured = [name for name, found in primary_of(run).metrics.items() if found.value is not None]
+    yield f"We measured {listed(map(metric_in_text, measured))}." * bool(measured)
     if has_folds(run) and not primary_of(run).optimism and record.averaged is not None:
         splits, averaged = splits_in_a_word(run), list(map(metric_in_text, record.averaged))
         if averaged:

@@ -34,10 +34,10 @@ def _some(shown: int, total: int) -> str:
     return f" The largest {shown} of {total} are shown." if shown < total else ""
 
 
-def _examined(run: Run, total: int) -> str:
-    if (width := len(run.record.data.predictors)) <= max(total, MOST_EXPLAINED):
-        return ""
-    return f" Of {width:,} variables, those that go most with the model's risks were examined."
+def _examined(run: Run, further: str = "") -> str:
+    width = len(run.record.data.predictors)
+    which = f"the {MOST_EXPLAINED} that go most with the model's risks were examined{further}"
+    return f" Of {width:,} variables, {which}." * (width > MOST_EXPLAINED)
 
 
 def _permutation(run: Run) -> Blocks:
@@ -58,7 +58,7 @@ def _permutation(run: Run) -> Blocks:
             f"Permutation importance for the primary model, on {shown[0]['rows']:,.0f} "
             f"{scored_rows(run)}{spread * bool(spreads.any())}."
         )
-        caption += _examined(run, len(found))
+        caption += _examined(run, " in each split, and the rest counted as 0")
         yield Plot("permutation_importance", caption + _some(len(shown), len(found)), figure)
 
 
@@ -92,7 +92,7 @@ def _summary(run: Run) -> Blocks:
         f"SHAP values of {model}, in {variables[shown[0]][0]['rows']:,.0f} rows: their mean and, "
         "with rows enough, their quartiles, by the third that the variable's value lies in."
     )
-    caption += _examined(run, len(ranked))
+    caption += _examined(run)
     yield Plot("shap_summary", caption + _some(len(shown), len(ranked)), figure)
 
 

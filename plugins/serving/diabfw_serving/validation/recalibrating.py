@@ -56,8 +56,9 @@ def save_recalibrated(
     history.remember(finished.folder, earlier)
     cutoff = predictor.in_points or f"a risk of {percent(predictor.cutoff)}"
     message = (
-        f"{MODEL} in this folder is a new model, whose cut-off is {cutoff}. {note} The figures "
-        "here are from before that, unless they say otherwise."
+        f"{MODEL} in this folder is a new model, whose cut-off is {cutoff}, and whose risks "
+        "are fitted to this cohort. The figures here are from before that, unless they say "
+        "otherwise."
     )
     view.note(Finding("model-recalibrated", message))
     written = WrittenModel.of(predictor, view.cohort)

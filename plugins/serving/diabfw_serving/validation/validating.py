@@ -64,8 +64,7 @@ def _with_prevalence(model: SavedModel, cohort: Cohort) -> Cohort:
         return cohort
     message = (
         f"{percent(share)} of these rows are cases, so they are taken for a sample by outcome, and "
-        f"weighted to the model's prevalence of {percent(rate)}. If their population has another "
-        "rate, give it with --prevalence."
+        f"weighted to the model's prevalence of {percent(rate)}, since no --prevalence was given."
     )
     return attrs.evolve(cohort, prevalence=rate).noting(Finding("prevalence-kept", message))
 

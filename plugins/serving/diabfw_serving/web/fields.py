@@ -100,6 +100,8 @@ def fields_of(model: SavedModel) -> dict[str, Field]:
 def description_of(model: SavedModel) -> dict[str, Any]:
     about, first = model.about, model.about.cohorts[0]
     metrics = about.performance.metrics
+    if "auc" in metrics and metrics["auc"].value is None:  # Its other figures would mislead.
+        metrics = {}
     return {
         "title": about.title,
         "horizon_years": model.horizon,
