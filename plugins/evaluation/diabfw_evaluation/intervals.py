@@ -43,7 +43,7 @@ def _widening(metric: Metric, value: float, variance: float) -> float:
         return 1.4
     clarity = (value - metric.chance) ** 2 / variance
     return (
-        1.3 + 0.4 / (1 + clarity / 9)
+        1.3 + 0.9 / (1 + clarity / 9)
         if metric.within_folds
         else _LEAST_WIDENING + 1 / (1 + clarity / 36)
     )
