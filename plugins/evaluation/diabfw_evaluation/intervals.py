@@ -155,6 +155,10 @@ def interval_of(
         return None
     rest = found.variance, found.quantile, metric.limits, int(np.mean(counted))
     low, high = interval(value, *rest)
+    # Wilson's limit never reaches 0, though only one fold's model may have said yes.
+    if has_folds(places) and not metric.within_folds and math.isfinite(sum(metric.limits)):
+        ends = np.clip([value - found.margin, value + found.margin], *metric.limits)
+        low, high = min(low, float(ends[0])), max(high, float(ends[1]))
     # Cross-validation pushes a model that has found nothing to below chance, where it truly is not.
     if has_folds(places) and metric.chance is not None and value < metric.chance:
         high = interval(metric.chance, *rest)[1]

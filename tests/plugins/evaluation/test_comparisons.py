@@ -6,6 +6,8 @@ import pytest
 from helpers import analyse, cohort, recipe
 from scipy import stats
 
+import diabfw
+
 TWO = {
     "lr": {"use": "logistic", "features": ["raw"]},
     "dt": {"use": "decision_tree", "max_depth": 4, "features": ["raw"]},
@@ -118,3 +120,12 @@ def test_equal_models_with_no_signal_seldom_get_a_verdict():
         compared(document, cohort(200, signal=0, seed=seed))[0].verdict for seed in range(60)
     ]
     assert verdicts.count("cannot be told apart") >= 55
+
+
+def test_a_sensitivity_that_rests_on_one_folds_model_may_be_0():
+    fold, outcome = np.repeat(np.arange(5), 200), np.arange(1000) % 2
+    decision = np.arange(1000) < 8
+    made = diabfw.Predictions(outcome, 1.0 * decision, decision, 1.0 * decision)
+    layout = diabfw.Layout(np.zeros(1000, int), fold, np.arange(1000))
+    found = diabfw.estimate(diabfw.component("metric", "sensitivity"), made, layout)
+    assert found.low == 0 < found.value < found.high
