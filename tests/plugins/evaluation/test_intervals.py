@@ -72,7 +72,7 @@ def test_several_folds_widen_an_interval_by_the_documented_factor(name, signal):
         wins = [np.greater.outer(each[1::2], each[::2]) for each in np.split(scores, 5)]
         share = np.mean(wins)
         variance = sum(w.mean(0).var(ddof=1) + w.mean(1).var(ddof=1) for w in wins) / 100 / 5**2
-        factor = 1.2 + 0.5 / (1 + (share - 0.5) ** 2 / variance / 9)
+        factor = 1.3 + 0.9 / (1 + (share - 0.5) ** 2 / variance / 9)
     else:
         share = np.mean(made.decision == outcome)
         variance, by_fold = (

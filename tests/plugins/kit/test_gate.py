@@ -55,12 +55,12 @@ def test_no_two_counts_of_the_flow_differ_by_a_few(gone):
 @pytest.mark.parametrize(
     ("message", "shown"),
     [
-        ("2 rows repeat another.", "Some rows repeat another."),
+        ("2 rows repeat another.", "[withheld] rows repeat another."),
         (
             "Blank for 30 of 100 cases, and 2 of 1,400 other rows.",
-            "Blank for some cases, and some other rows.",
+            "Blank for [withheld] cases, and [withheld] other rows.",
         ),
-        ("It has a value in 498 of 500 rows.", "It has a value in some rows."),
+        ("It has a value in 498 of 500 rows.", "It has a value in [withheld] rows."),
         ("The mean of 3 of 5 folds; 1,204 rows, and 0.2 values.", None),
     ],
 )

@@ -130,3 +130,9 @@ def test_a_validation_keeps_its_ratios_where_the_model_dropped_a_subgroups_varia
     again = diabfw.validate("first", clinic(300, seed=1), target="y")
     assert "analysis-failed" not in findings(again)
     assert set(again.table("odds_ratios").variable) == {"age", "glucose"}
+
+
+def test_a_rule_may_name_a_word_among_codes():
+    table = clinic(200).assign(told=["0", "1", "0", "0", "Borderline"] * 40)
+    data = {"use": "table", "target": "y", "drop": ["told"], "include": {"new": "told != 'yes'"}}
+    assert run(recipe(data=data), table).record.data.flow[-1].label == "new: told != 'yes'"

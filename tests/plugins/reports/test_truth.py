@@ -111,7 +111,7 @@ def test_made_up_rows_are_not_taken_for_patients():
     finished = full(recipe(paper=paper), table, as_published=True)
     text, others = prose(finished), int((1 - table.y).sum())
     assert f"We analysed 300 rows, of which {table.y.sum()} were cases" in text
-    assert f"{2 * others - 300} were made up" in text
+    assert f"{2 * others - 300} of the rows were made up" in text
     assert "The whole table was resampled by smote, before it was split" in text
     assert not re.search("No resampling|different patient|No group was divided", text)
     assert "(n = 300)" in finished.tables["characteristics"].columns[1]

@@ -16,7 +16,7 @@ QUOTED = r"""'([^'\n]{1,200})'|"([^"\n]{1,200})\""""
 
 def without_rare_answers(rule: str, read: Reader, people: People) -> str:
     """The rows that gave them have left the cohort, so only the file can say which are rare."""
-    columns = [read(name) for name in Expression(rule).names]
+    columns = [read(name, as_labels=True) for name in Expression(rule).names]
 
     def shown(found: re.Match[str]) -> str:
         answer = fold(found[0][1:-1])
