@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -6,6 +7,8 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
+
+gc.set_threshold(20_000)  # As the command does.
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")

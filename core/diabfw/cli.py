@@ -1,5 +1,6 @@
 """The `diabfw` command. Every subcommand is a plugin, imported when it is used."""
 
+import gc
 import io
 import os
 import sys
@@ -37,6 +38,7 @@ def diabfw() -> None:
 
 def main() -> None:
     """Exit with 0 when done, 2 when the user's input is wrong, and 1 for anything else."""
+    gc.set_threshold(20_000)  # Most objects are modules and figures, which live on.
     for stream in (sys.stdout, sys.stderr):
         # Windows redirects output as cp1252, which lacks most of the world's letters.
         if isinstance(stream, io.TextIOWrapper):
