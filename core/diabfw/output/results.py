@@ -25,7 +25,9 @@ _converter = make_converter(omit_if_default=True, unstruct_collection_overrides=
 _converter.register_structure_hook_func(lambda kind: kind is object, lambda value, _: value)
 _converter.register_unstructure_hook_func(lambda kind: kind is object, lambda value: value)
 for _kind in (FlowStep, Departures):
-    _converter.register_unstructure_hook(_kind, attrs.asdict)
+    _converter.register_unstructure_hook(
+        _kind, lambda each: attrs.asdict(each, filter=lambda _, value: value is not None)
+    )
 _write_fit = make_dict_unstructure_fn(Fit, _converter, _cattrs_omit_if_default=True)
 _read_fit = make_dict_structure_fn(Fit, _converter)
 
